@@ -1,0 +1,1 @@
+"""The `robust-mt` command: one module per subcommand, imported on dispatch."""

@@ -1,0 +1,60 @@
+"""Subcommand dispatch, logging setup and the mapping from exceptions to exit statuses."""
+
+import argparse
+import importlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from hf_robust_mt import __version__
+from hf_robust_mt.errors import InputError
+
+COMMAND_SUMMARIES = {
+    "train": "train a translation model with simulated recognition errors",
+    "translate": "translate text with a trained model",
+    "noise": "add simulated recognition errors to text",
+    "evaluate": "score translations against references",
+    "push": "upload a trained model to the Hugging Face Hub",
+}
+SIGNAL_EXIT_STATUS_OFFSET = 128
+
+
+def create_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="robust-mt",
+        description="Train, run and score translation models that are robust to speech recognition errors.",
+        epilog="Run 'robust-mt COMMAND --help' for the options of a command and an example.",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for command, summary in COMMAND_SUMMARIES.items():
+        subparsers.add_parser(command, help=summary)
+    return parser
+
+
+def configure_logging() -> None:
+    package_logger = logging.getLogger("hf_robust_mt")
+    package_logger.handlers = [logging.StreamHandler(sys.stderr)]
+    package_logger.setLevel(logging.INFO)
+
+
+def main(command_line: Sequence[str] | None = None) -> int:
+    """Run one subcommand and return its exit status."""
+    command_line = sys.argv[1:] if command_line is None else command_line
+    command = create_parser().parse_args(command_line[:1]).command
+    configure_logging()
+    try:
+        importlib.import_module(f"hf_robust_mt.cli.{command}").run_command(command_line[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The interpreter flushes standard output at exit, which would raise again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (InputError, OSError) as error:
+        print(f"robust-mt {command}: error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return SIGNAL_EXIT_STATUS_OFFSET + signal.SIGINT
+    return 0

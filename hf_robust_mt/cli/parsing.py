@@ -1,0 +1,43 @@
+"""Argument parsing shared by the subcommands."""
+
+import argparse
+import math
+from typing import NoReturn
+
+from hf_robust_mt.errors import InputError
+
+SEGMENT_HELP = """\
+SEG is a UTF-8 text file with one segment per line, FILE:COLUMN of a TSV, CSV, JSON Lines or
+Parquet file, an XML, SRT, VTT or CTM file, or - for standard input. Any file may be gzipped."""
+
+
+class CommandParser(argparse.ArgumentParser):
+    """A subcommand parser that raises `InputError` and ends its help with an example."""
+
+    def __init__(self, command: str, *, description: str, example: str, reads_segments: bool = True) -> None:
+        super().__init__(
+            prog=f"robust-mt {command}",
+            description=description,
+            epilog=(f"{SEGMENT_HELP}\n\n" if reads_segments else "") + f"example:\n  {example}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See '{self.prog} --help'.")
+
+
+def parse_positive_integer(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"expected a positive integer, received {text!r}")
+    return int(text)
+
+
+def parse_positive_float(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise argparse.ArgumentTypeError(f"expected a positive number, received {text!r}")
+    return value

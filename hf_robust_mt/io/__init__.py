@@ -1,0 +1,1 @@
+"""Segment readers and atomic output."""

@@ -1,0 +1,1 @@
+"""Simulated speech recognition errors."""

@@ -1,0 +1,1 @@
+"""Recipes, batching, the noising collator and the trainer."""
