@@ -1,0 +1,56 @@
+"""Per-segment chrF statistics, and the score of any set of segments."""
+
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+from sacrebleu.metrics.chrf import CHRF
+
+from hf_robust_mt.evaluation.ngrams import Sides, count_matches, count_ngrams, get_lengths, split_into_batches
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class ChrfStatistics:
+    """The sufficient statistics of chrF, each segment against its highest-scoring reference.
+
+    Attributes:
+        counts: (segment_count, 6, 3): for orders 1 to 6, the hypothesis, reference and matching n-gram counts.
+    """
+
+    counts: NDArray[np.int64]
+
+    def compute_score(self) -> float:
+        return float(_compute_f_scores(self.counts.sum(axis=0)))
+
+
+def collect_chrf_statistics(sides: Sides, *, lowercase: bool) -> ChrfStatistics:
+    """Collect the statistics of the hypotheses `sides[0]` against the reference sets `sides[1:]`."""
+    batch_counts = [_count_batch(batch, lowercase=lowercase) for batch in split_into_batches(sides)]
+    return ChrfStatistics(counts=np.concatenate(batch_counts))
+
+
+def _count_batch(sides: Sides, *, lowercase: bool) -> NDArray[np.int64]:
+    sides = [["".join((segment.lower() if lowercase else segment).split()) for segment in side] for side in sides]
+    lengths = get_lengths(sides)
+    code_points = np.frombuffer("".join(chain.from_iterable(sides)).encode("utf-32-le", "surrogatepass"), dtype="<u4")
+    matches = count_matches(code_points, lengths, CHRF.CHAR_ORDER, merge_references=False)
+    totals = count_ngrams(lengths, CHRF.CHAR_ORDER)
+    # Hypothesis n-grams of an order are not counted where the reference has none of that order.
+    counts = np.stack([totals[0] * (totals[1:] > 0), totals[1:], matches], axis=-1)
+    return counts[_compute_f_scores(counts).argmax(axis=0), np.arange(lengths.shape[1])]
+
+
+def _compute_f_scores(counts: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Reduce counts (..., order_count, 3) to scores (...) from 0 to 100.
+
+    The floating-point operations are in sacreBLEU's order, so that near-ties select the same reference.
+    """
+    totals, matches = counts[..., :2], counts[..., 2:]
+    effective_order = (totals > 0).all(axis=-1, keepdims=True).sum(axis=-2)
+    # Unlike `sum`, `cumsum` always adds sequentially.
+    averages = np.cumsum(matches / np.maximum(totals, 1), axis=-2)[..., -1, :] / np.maximum(effective_order, 1)
+    precision, recall = averages[..., 0], averages[..., 1]
+    beta_squared = CHRF.BETA**2
+    denominator = beta_squared * precision + recall
+    return 100 * ((1 + beta_squared) * precision * recall / np.where(denominator > 0, denominator, 1))

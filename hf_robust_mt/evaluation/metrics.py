@@ -1,0 +1,123 @@
+"""Offline `evaluate.Metric` adapters for the functions in `scores`."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, ClassVar
+
+import datasets
+import evaluate
+
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.evaluation.scores import check_segment_counts, score_bleu, score_chrf
+
+INPUTS_DESCRIPTION = """
+Args:
+    predictions: One string per segment.
+    references: One string per segment, or one list of strings per segment, all of the same length.
+    lowercase, tokenize, target_language: See `hf_robust_mt.evaluation.scores.score_corpus`.
+"""
+
+# Consecutive BLEU-based metrics on the same corpus share one computation.
+_score_cached_bleu = lru_cache(maxsize=1)(score_bleu)
+
+
+class _CorpusMetric(evaluate.Metric):
+    """A metric that keeps its inputs in memory and uses no files."""
+
+    def __init__(self) -> None:
+        super().__init__(keep_in_memory=True, seed=0)
+
+    def add_batch(self, *, predictions: Sequence[str], references: Sequence[str | Sequence[str]]) -> None:
+        """Add aligned predictions and references to the corpus that `compute` scores."""
+        check_segment_counts(len(predictions), len(references), reference_name="the references")
+        if len(predictions) > 0:
+            super().add_batch(predictions=predictions, references=references)
+
+    def _info(self) -> evaluate.MetricInfo:
+        text = datasets.Value("string")
+        return evaluate.MetricInfo(
+            description=self.__doc__,
+            citation="",
+            inputs_description=INPUTS_DESCRIPTION,
+            features=[
+                datasets.Features(predictions=text, references=references) for references in (datasets.List(text), text)
+            ],
+        )
+
+    def _build_data_dir(self) -> str:
+        """Skip creating the cache directory, which may be read-only."""
+        return ""
+
+    def _finalize(self) -> None:
+        if self.writer is None:
+            raise InputError("predictions and references are empty. Expected at least one segment.")
+        super()._finalize()
+
+
+class _BleuBasedMetric(_CorpusMetric):
+    """A metric that returns the fields `result_names` of `BleuScores`."""
+
+    result_names: ClassVar[tuple[str, ...]]
+
+    def _compute(
+        self,
+        *,
+        predictions: Sequence[str],
+        references: Sequence[str | Sequence[str]],
+        lowercase: bool = False,
+        tokenize: str | None = None,
+        target_language: str | None = None,
+    ) -> dict[str, Any]:
+        scores = _score_cached_bleu(
+            tuple(predictions),
+            _transpose_references(references),
+            lowercase=lowercase,
+            tokenize=tokenize,
+            target_language=target_language,
+        )
+        return {name: getattr(scores, name) for name in self.result_names}
+
+
+class BleuMetric(_BleuBasedMetric):
+    """Corpus BLEU from 0 to 100, with its sacreBLEU signature."""
+
+    result_names = ("bleu", "signature")
+
+
+class NgramPrecisionMetric(_BleuBasedMetric):
+    """Corpus BLEU with no brevity penalty, from 0 to 100."""
+
+    result_names = ("ngram_precision",)
+
+
+class LengthRatioMetric(_BleuBasedMetric):
+    """The token count of the predictions divided by that of the references closest in length."""
+
+    result_names = ("length_ratio",)
+
+
+class ChrfMetric(_CorpusMetric):
+    """Corpus chrF from 0 to 100. `tokenize` and `target_language` are accepted and have no effect."""
+
+    def _compute(
+        self,
+        *,
+        predictions: Sequence[str],
+        references: Sequence[str | Sequence[str]],
+        lowercase: bool = False,
+        tokenize: str | None = None,
+        target_language: str | None = None,
+    ) -> dict[str, Any]:
+        return {"chrf": score_chrf(predictions, _transpose_references(references), lowercase=lowercase)}
+
+
+def _transpose_references(references: Sequence[str | Sequence[str]]) -> tuple[tuple[str, ...], ...]:
+    """Convert the references of each segment to one tuple per reference set."""
+    rows = [[row] if isinstance(row, str) else row for row in references]
+    for index, row in enumerate(rows):
+        if len(row) != len(rows[0]):
+            raise InputError(
+                f"reference counts differ: {len(rows[0])} in references[0], {len(row)} in references[{index}]. "
+                "Expected the same count for every prediction."
+            )
+    return tuple(zip(*rows, strict=True))

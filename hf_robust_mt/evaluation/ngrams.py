@@ -1,0 +1,89 @@
+"""Vectorized counting of the n-grams that hypotheses share with their references.
+
+A side is one aligned sequence of segments: side 0 holds the hypotheses, and the others the reference sets.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Sides = Sequence[Sequence[str]]
+
+# Bounds the temporary arrays, which are fastest when they fit in the CPU cache.
+BATCH_CHARACTER_COUNT = 100_000
+
+
+def get_lengths(sides: Sequence[Sequence[Sequence[str]]]) -> NDArray[np.int64]:
+    """Return the length of every string or token list, as (side_count, segment_count)."""
+    return np.array([list(map(len, side)) for side in sides], dtype=np.int64)
+
+
+def split_into_batches(sides: Sides) -> Iterator[Sides]:
+    """Yield consecutive slices of all sides, each with about `BATCH_CHARACTER_COUNT` characters or one segment."""
+    batch_indices = np.cumsum(get_lengths(sides).sum(axis=0) + 1) // BATCH_CHARACTER_COUNT
+    boundaries = np.flatnonzero(np.diff(batch_indices)) + 1
+    for start, stop in pairwise([0, *boundaries.tolist(), len(batch_indices)]):
+        yield [side[start:stop] for side in sides]
+
+
+def count_ngrams(lengths: NDArray[np.int64], max_order: int) -> NDArray[np.int64]:
+    """Return the n-gram count of each length for orders 1 to `max_order`, as (*lengths.shape, max_order)."""
+    return np.maximum(lengths[..., None] - np.arange(max_order), 0)
+
+
+def count_shared_ngrams(
+    symbols: NDArray[np.integer], lengths: NDArray[np.int64], max_order: int
+) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
+    """Count the distinct n-grams of each segment, in O(max_order * symbol_count * log(symbol_count)) time.
+
+    An n-gram is identified by the id of its prefix and its last symbol; the empty prefix has the segment index as
+    its id. Only an n-gram that occurs in both the hypothesis and a reference is extended to the next order.
+
+    Args:
+        symbols: (symbol_count,), non-negative token ids or code points, concatenated in the order of `lengths.flat`.
+        lengths: (side_count, segment_count).
+    Yields:
+        For each order from 1, the segment index of every n-gram, (ngram_count,), and its occurrence count on each
+        side, (side_count, ngram_count). Every shared n-gram is included.
+    """
+    side_count, segment_count = lengths.shape
+    symbol_range = int(symbols.max(initial=0)) + 1
+    side_indices = np.repeat(np.arange(side_count), lengths.sum(axis=1))
+    is_segment_end = np.zeros(len(symbols), dtype=np.bool)
+    is_segment_end[np.cumsum(lengths)[lengths.ravel() > 0] - 1] = True
+
+    positions = np.arange(len(symbols))
+    segment_indices = np.arange(segment_count)
+    prefix_ids = np.repeat(np.tile(segment_indices, side_count), lengths.ravel())
+    for _ in range(max_order):
+        keys, ngram_ids = np.unique(prefix_ids * symbol_range + symbols[positions], return_inverse=True)
+        segment_indices = segment_indices[keys // symbol_range]
+        counts = np.bincount(side_indices[positions] * len(keys) + ngram_ids, minlength=side_count * len(keys))
+        counts = counts.reshape(side_count, len(keys))
+        yield segment_indices, counts
+
+        is_shared = (counts[0] > 0) & counts[1:].any(axis=0)
+        extended_indices = np.flatnonzero(is_shared[ngram_ids] & ~is_segment_end[positions])
+        positions, prefix_ids = positions[extended_indices] + 1, ngram_ids[extended_indices]
+
+
+def count_matches(
+    symbols: NDArray[np.integer], lengths: NDArray[np.int64], max_order: int, *, merge_references: bool
+) -> NDArray[np.int64]:
+    """Count the hypothesis n-grams that match, each clipped to its count in the reference.
+
+    Args:
+        symbols, lengths: See `count_shared_ngrams`.
+        merge_references: Match against one reference that has each n-gram's maximum count over all references.
+    Returns:
+        (reference_count, segment_count, max_order), where reference_count is 1 with `merge_references`.
+    """
+    side_count, segment_count = lengths.shape
+    matches = np.empty((1 if merge_references else side_count - 1, segment_count, max_order), dtype=np.int64)
+    for order_index, (segment_indices, counts) in enumerate(count_shared_ngrams(symbols, lengths, max_order)):
+        reference_counts = counts[1:].max(axis=0, keepdims=True) if merge_references else counts[1:]
+        for reference_index, clipped_counts in enumerate(np.minimum(counts[0], reference_counts)):
+            matches[reference_index, :, order_index] = np.bincount(segment_indices, clipped_counts, segment_count)
+    return matches

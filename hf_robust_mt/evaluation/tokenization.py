@@ -1,0 +1,95 @@
+"""Selection and loading of the sacreBLEU tokenizer."""
+
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import chain
+from pathlib import Path
+
+from sacrebleu.metrics.bleu import BLEU, BLEUSignature
+from sacrebleu.tokenizers.tokenizer_spm import SPM_MODELS
+from sacrebleu.utils import SACREBLEU_DIR
+
+from hf_robust_mt.errors import InputError
+
+TOKENIZER_NAMES = tuple(BLEU.TOKENIZERS)
+DEFAULT_TOKENIZER_NAME = BLEU.TOKENIZER_DEFAULT
+TOKENIZER_NAMES_BY_LANGUAGE = {
+    **dict.fromkeys(["zh", "zho", "chi", "cmn", "yue", "chinese"], "zh"),
+    **dict.fromkeys(["ja", "jpn", "japanese"], "ja-mecab"),
+    **dict.fromkeys(["ko", "kor", "korean"], "ko-mecab"),
+}
+SACREBLEU_EXTRAS = {"ja-mecab": "ja", "ko-mecab": "ko"}
+
+HAN_RANGES = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+KANA_RANGES = "\u3041-\u30fa"
+DETECTION_SAMPLE_SIZE = 1000
+MAX_CHINESE_KANA_FRACTION = 0.1
+WORD_CACHE_SIZE = 2**17
+
+
+class BleuTokenizer:
+    """Splits segments into the same tokens as sacreBLEU with the given settings."""
+
+    def __init__(self, name: str, *, lowercase: bool) -> None:
+        self._metric = _load_metric(name, lowercase=lowercase)
+        self._is_word_local = name == "13a"
+        self._split_cached_word = lru_cache(WORD_CACHE_SIZE)(self._split_word)
+
+    def split_segment(self, segment: str) -> list[str]:
+        segment = (segment.lower() if self._metric.lowercase else segment).rstrip()
+        if self._is_word_local:  # No rule matches across a space, so each distinct word is tokenized once.
+            return list(chain.from_iterable(map(self._split_cached_word, segment.split(" "))))
+        return self._metric.tokenizer(segment).split()
+
+    def format_signature(self, *, reference_count: int) -> str:
+        return BLEUSignature(vars(self._metric) | {"num_refs": reference_count}).format()
+
+    def _split_word(self, word: str) -> list[str]:
+        return [word] if word.isalnum() else self._metric.tokenizer(word).split()
+
+
+@cache
+def load_tokenizer(name: str, *, lowercase: bool) -> BleuTokenizer:
+    """Return the shared tokenizer for these settings, whose cache persists between calls."""
+    return BleuTokenizer(name, lowercase=lowercase)
+
+
+def select_tokenizer_name(target_language: str | None, reference_sets: Sequence[Sequence[str]]) -> str:
+    """Select by `target_language` (`zh`, `zh-CN`, `zho_Hans`) or, without one, by the script of the references."""
+    if language_match := re.search("[a-z]+", (target_language or "").lower()):
+        return TOKENIZER_NAMES_BY_LANGUAGE.get(language_match[0], DEFAULT_TOKENIZER_NAME)
+    references = list(filter(None, chain.from_iterable(reference_sets)))
+    return _detect_tokenizer_name(" ".join(references[:: len(references) // DETECTION_SAMPLE_SIZE + 1]))
+
+
+def _detect_tokenizer_name(text: str) -> str:
+    """Return `zh` for mostly Chinese text, `char` for mostly Japanese text, and otherwise the default."""
+    other_text, character_count = re.subn(f"[{HAN_RANGES}{KANA_RANGES}]", " ", text)
+    if character_count == 0 or character_count <= len(re.findall(r"[^\W\d]+", other_text)):
+        return DEFAULT_TOKENIZER_NAME
+    kana_count = len(re.findall(f"[{KANA_RANGES}]", text))
+    return "zh" if kana_count <= MAX_CHINESE_KANA_FRACTION * character_count else "char"
+
+
+def _load_metric(name: str, *, lowercase: bool) -> BLEU:
+    if name not in TOKENIZER_NAMES:
+        raise InputError(f"unknown tokenizer {name!r}. Expected one of: {', '.join(TOKENIZER_NAMES)}.")
+    if name in SPM_MODELS:
+        name = SPM_MODELS[name]["signature"]  # Resolves the alias `spm`, for which sacreBLEU logs a warning.
+        _check_sentencepiece_model(name)
+    try:
+        return BLEU(tokenize=name, lowercase=lowercase)
+    except RuntimeError as error:
+        if name in SACREBLEU_EXTRAS:
+            remedy = f"Run \"pip install 'sacrebleu[{SACREBLEU_EXTRAS[name]}]'\", or use the tokenizer 'char'."
+            raise InputError(f"tokenizer {name!r} requires MeCab and its dictionary. {remedy}") from error
+        raise InputError(f"tokenizer {name!r} cannot be loaded: {error}") from error
+
+
+def _check_sentencepiece_model(name: str) -> None:
+    """Raise `InputError` where sacreBLEU would download the model."""
+    url = SPM_MODELS[name]["url"]
+    model_path = Path(SACREBLEU_DIR, "models", Path(url).name)
+    if not model_path.is_file():
+        raise InputError(f"tokenizer {name!r} requires a SentencePiece model. Download {url} to {model_path}.")
