@@ -1,0 +1,132 @@
+"""Atomic UTF-8 output."""
+
+import errno
+import gzip
+import io
+import os
+import secrets
+import stat
+import sys
+from collections.abc import Buffer, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import IO, TextIO, cast
+
+from hf_robust_mt.errors import OutputError
+
+STANDARD_OUTPUT_PATHS = ("-", "/dev/stdout", "/dev/fd/1")
+DESCRIPTOR_PATH_PREFIXES = ("/dev/fd/", "/proc/self/fd/", "/dev/stderr")
+GZIP_COMPRESSION_LEVEL = 6
+
+
+@contextmanager
+def open_output(path: str | Path | None) -> Iterator[TextIO]:
+    """Open a UTF-8 text stream with LF line endings; None or `-` is standard output, and `.gz` is compressed.
+
+    A regular file is replaced only when the body succeeds. Entering the context checks the path.
+
+    Raises:
+        OutputError: The path is not writable, or a write fails. `BrokenPipeError` is not converted.
+    """
+    name = "-" if path is None else os.fspath(path)
+    if name in STANDARD_OUTPUT_PATHS and isinstance(sys.stdout, io.StringIO):  # `contextlib.redirect_stdout`.
+        yield sys.stdout
+        return
+    with open_destination(name) as destination:
+        writer = CheckedWriter(destination, "<stdout>" if name in STANDARD_OUTPUT_PATHS else name)
+        stream = create_text_stream(writer, is_compressed=name.lower().endswith(".gz"))
+        try:
+            yield stream
+        except BaseException:
+            with suppress(OSError):  # The exception of the body has priority.
+                stream.close()
+            raise
+        stream.close()
+
+
+@contextmanager
+def translate_write_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise OutputError(f"{name}: cannot write the output: {error.strerror or error}.") from error
+
+
+class CheckedWriter(io.BufferedIOBase):
+    """Converts only the errors of writes to `destination`, which it neither buffers nor closes."""
+
+    def __init__(self, destination: IO[bytes], name: str) -> None:
+        self._destination = destination
+        self.name = name
+
+    def writable(self) -> bool:
+        return True
+
+    def isatty(self) -> bool:
+        return self._destination.isatty()
+
+    def write(self, data: Buffer, /) -> int:
+        remaining_bytes = memoryview(data)
+        with translate_write_errors(self.name):
+            while remaining_bytes:
+                remaining_bytes = remaining_bytes[self._destination.write(remaining_bytes) :]
+        return memoryview(data).nbytes
+
+
+def create_text_stream(writer: CheckedWriter, *, is_compressed: bool) -> TextIO:
+    binary_stream: io.BufferedIOBase = writer
+    if is_compressed:  # Without a name and a timestamp, equal text gives equal bytes.
+        binary_stream = gzip.GzipFile("", "wb", GZIP_COMPRESSION_LEVEL, writer, mtime=0)
+    return io.TextIOWrapper(
+        cast(IO[bytes], binary_stream), encoding="utf-8", newline="\n", line_buffering=writer.isatty()
+    )
+
+
+def open_destination(name: str) -> AbstractContextManager[IO[bytes]]:
+    if name in STANDARD_OUTPUT_PATHS:
+        return nullcontext(get_standard_output())
+    path = Path(name)
+    with translate_write_errors(name):
+        try:
+            mode = path.stat().st_mode
+        except FileNotFoundError:
+            mode = None
+        if name.endswith(os.sep):
+            raise OSError(errno.EISDIR, "the path names a directory")
+        if name.startswith(DESCRIPTOR_PATH_PREFIXES) or (mode is not None and not stat.S_ISREG(mode)):
+            return path.open("ab", buffering=0)
+        if mode is not None and not os.access(path, os.W_OK):
+            raise OSError(errno.EACCES, "the file is read-only")
+        return open_replacement(path.resolve(), mode, name)
+
+
+def get_standard_output() -> IO[bytes]:
+    """Return the unbuffered stream, so that a failed write is not repeated at interpreter exit."""
+    if sys.stdout is None:
+        raise OutputError("<stdout>: standard output is closed. Give an output file.")
+    with translate_write_errors("<stdout>"):
+        sys.stdout.flush()
+    return getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
+
+
+@contextmanager
+def open_replacement(path: Path, mode: int | None, name: str) -> Iterator[IO[bytes]]:
+    """Open a temporary sibling of `path`, which replaces it on success and is deleted otherwise."""
+    temporary_path = path.with_name(f".robust-mt-{secrets.token_hex(8)}.tmp")
+    with translate_write_errors(name):
+        file = temporary_path.open("xb", buffering=0)
+    try:
+        if mode is not None:
+            with suppress(OSError):  # Some network and FAT file systems have no modes.
+                temporary_path.chmod(stat.S_IMODE(mode))
+        yield file
+        with translate_write_errors(name):
+            os.fsync(file.fileno())
+            file.close()
+            temporary_path.replace(path)
+    finally:
+        with suppress(OSError):
+            file.close()
+        temporary_path.unlink(missing_ok=True)

@@ -1,0 +1,78 @@
+"""Reading of one column of a Parquet file."""
+
+import io
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.columns import (
+    find_named_column,
+    find_numbered_column,
+    get_only_text_column,
+    parse_column_number,
+)
+from hf_robust_mt.io.lines import BLOCK_BYTE_COUNT, MAX_LINE_BYTE_COUNT, replace_line_breaks
+from hf_robust_mt.io.specification import InputSpecification, translate_read_errors
+
+BATCH_ROW_COUNT = 8192
+TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+
+
+def iterate_parquet_segments(stream: io.BufferedIOBase, specification: InputSpecification) -> Iterator[str]:
+    with ExitStack() as stack:
+        if not (isinstance(stream, io.BufferedReader) and stream.seekable()):  # The metadata is at the end.
+            seekable_stream = stack.enter_context(tempfile.TemporaryFile())
+            with translate_read_errors(specification):
+                shutil.copyfileobj(stream, seekable_stream)
+            stream = seekable_stream
+        try:
+            yield from iterate_values(stream, specification)
+        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+            raise InputError(
+                f"{specification.name}: the file is truncated, corrupt or not Parquet with UTF-8 text "
+                f"({' '.join(str(error).split())}). Export or copy it again."
+            ) from error
+
+
+def flatten_fields(fields: Iterable[pa.Field]) -> Iterator[pa.Field]:
+    """Replace each struct by its members, with dotted names such as `translation.en`."""
+    for field in fields:
+        yield from flatten_fields(field.flatten()) if pa.types.is_struct(field.type) else [field]
+
+
+def is_text_type(data_type: pa.DataType) -> bool:
+    return (data_type.value_type if pa.types.is_dictionary(data_type) else data_type) in TEXT_TYPES
+
+
+def select_field(fields: list[pa.Field], specification: InputSpecification) -> pa.Field:
+    names = [field.name for field in fields]
+    text_names = [field.name for field in fields if is_text_type(field.type)]
+    column = specification.column or get_only_text_column(text_names, name=specification.name)
+    if column not in names and (column_number := parse_column_number(column)) is not None:
+        column = names[find_numbered_column(len(names), column_number, location=specification.name)]
+    field = fields[find_named_column(names, column, location=specification.name)]
+    if pa.types.is_nested(field.type):
+        raise InputError(f"{specification.name}: column {field.name!r} has type {field.type}. Select a text column.")
+    return field
+
+
+def iterate_values(stream: io.BufferedIOBase, specification: InputSpecification) -> Iterator[str]:
+    parquet_file = pq.ParquetFile(stream, buffer_size=BLOCK_BYTE_COUNT, pre_buffer=False)
+    column = select_field(list(flatten_fields(parquet_file.schema_arrow)), specification).name
+    row_number = 0
+    for batch in parquet_file.iter_batches(BATCH_ROW_COUNT, columns=[column], use_threads=False):
+        table = pa.Table.from_batches([batch])
+        while column not in table.column_names:
+            table = table.flatten()
+        values = table[column].cast(pa.large_string()).fill_null("")
+        can_exceed_limit = values.nbytes > MAX_LINE_BYTE_COUNT
+        for value in values.to_pylist():
+            row_number += 1
+            if can_exceed_limit and len(value.encode()) > MAX_LINE_BYTE_COUNT:
+                raise InputError(f"{specification.name}: row {row_number} is longer than 16 MiB. Split it into rows.")
+            yield replace_line_breaks(value) if "\n" in value else value

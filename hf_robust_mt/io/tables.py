@@ -1,0 +1,120 @@
+"""Header detection and column extraction for the rows of a TSV or CSV file."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.columns import (
+    find_named_column,
+    find_numbered_column,
+    match_column_name,
+    normalize_column_name,
+    parse_column_number,
+)
+from hf_robust_mt.io.diagnostics import format_value, format_values, warn_once
+from hf_robust_mt.io.specification import InputSpecification
+
+type NumberedRow = tuple[int, list[str]]
+
+MAX_HEADER_ROW_NUMBER = 20
+COMMON_COLUMN_NAMES = frozenset(
+    {"asr", "hypothesis", "id", "reference", "sentence", "source", "src", "target", "text", "tgt", "transcript"}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class TableLayout:
+    """The selected column, and the range of cell counts that a row may have, apart from trailing empty cells."""
+
+    column_index: int
+    min_cell_count: int
+    max_cell_count: int
+
+
+def iterate_column(rows: Iterator[NumberedRow], specification: InputSpecification, *, remedy: str) -> Iterator[str]:
+    """Yield the selected cell of each data row. `remedy` explains the format's rule for delimiters."""
+    leading_rows = read_leading_rows(rows)
+    if not leading_rows:
+        return
+    if specification.column is None or parse_column_number(specification.column) is not None:
+        layout = create_headerless_layout(leading_rows[-1], specification)
+        rows = itertools.chain(leading_rows, rows)
+    else:
+        layout = consume_header(itertools.chain(leading_rows[-1:], rows), specification.column, specification.name)
+    yield from iterate_cells(rows, layout, name=specification.name, remedy=remedy)
+
+
+def is_blank_line(cells: list[str]) -> bool:
+    return len(cells) == 1 and not cells[0].strip()
+
+
+def count_filled_cells(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def count_cells_to_last_value(cells: list[str]) -> int:
+    return max((index + 1 for index, cell in enumerate(cells) if cell.strip()), default=0)
+
+
+def read_leading_rows(rows: Iterator[NumberedRow]) -> list[NumberedRow]:
+    """Read up to and including the first row that is not a blank line."""
+    leading_rows = []
+    for row in rows:
+        leading_rows.append(row)
+        if not is_blank_line(row[1]):
+            break
+    return leading_rows
+
+
+def create_headerless_layout(first_row: NumberedRow, specification: InputSpecification) -> TableLayout:
+    line_number, cells = first_row
+    location = f"{specification.name}:{line_number}"
+    if specification.column is None and len(cells) > 1:
+        raise InputError(
+            f"{location}: the file has {len(cells)} columns ({format_values(cells)}). Select one with "
+            f"'{specification.name}:NAME' if it has a header, or '{specification.name}:NUMBER' if it has none."
+        )
+    column_index = find_numbered_column(len(cells), int(specification.column or 1), location=location)
+    if not COMMON_COLUMN_NAMES.isdisjoint(map(normalize_column_name, cells)):
+        warn_once(
+            f"{location}: the row {format_values(cells)} is read as data. If it is a header, select the column by name."
+        )
+    return TableLayout(column_index, max(count_cells_to_last_value(cells), column_index + 1), len(cells))
+
+
+def consume_header(rows: Iterator[NumberedRow], column: str, name: str) -> TableLayout:
+    """Advance past the first row that names `column`. Rows above it are titles if they have fewer values."""
+    widest_cells: list[str] = []
+    for line_number, cells in itertools.islice(rows, MAX_HEADER_ROW_NUMBER):
+        if count_filled_cells(cells) <= count_filled_cells(widest_cells):
+            continue
+        if match_column_name(cells, column):
+            if widest_cells:
+                warn_once(f"{name}:{line_number}: this line is the header; the lines above it are skipped.")
+            cell_count = count_cells_to_last_value(cells)
+            return TableLayout(find_named_column(cells, column, location=f"{name}:{line_number}"), *[cell_count] * 2)
+        widest_cells = cells
+    raise InputError(
+        f"{name}: no column is named {format_value(column)}; the header appears to be {format_values(widest_cells)}. "
+        "Use one of these names, or a number from 1 if the file has no header."
+    )
+
+
+def iterate_cells(rows: Iterator[NumberedRow], layout: TableLayout, *, name: str, remedy: str) -> Iterator[str]:
+    column_index, min_cell_count, max_cell_count = layout.column_index, layout.min_cell_count, layout.max_cell_count
+    has_reported_empty_row = False
+    for line_number, cells in rows:
+        if len(cells) != max_cell_count:
+            if is_blank_line(cells):
+                continue
+            if len(cells) < min_cell_count or count_filled_cells(cells[max_cell_count:]):
+                raise InputError(
+                    f"{name}:{line_number}: expected {max_cell_count} cells as in the first row, "
+                    f"found {len(cells)}: {format_values(cells)}. {remedy}"
+                )
+        cell = cells[column_index]
+        if not cell and not has_reported_empty_row and len(cells) > 1 and not any(cells):
+            has_reported_empty_row = True
+            warn_once(f"{name}:{line_number}: every cell of the row is empty. Each such row is an empty segment.")
+        yield cell
