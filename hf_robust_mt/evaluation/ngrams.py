@@ -60,8 +60,8 @@ def count_shared_ngrams(
     for _ in range(max_order):
         keys, ngram_ids = np.unique(prefix_ids * symbol_range + symbols[positions], return_inverse=True)
         segment_indices = segment_indices[keys // symbol_range]
-        counts = np.bincount(side_indices[positions] * len(keys) + ngram_ids, minlength=side_count * len(keys))
-        counts = counts.reshape(side_count, len(keys))
+        flat_indices = side_indices[positions] * len(keys) + ngram_ids
+        counts = np.bincount(flat_indices, minlength=side_count * len(keys)).reshape(side_count, len(keys))
         yield segment_indices, counts
 
         is_shared = (counts[0] > 0) & counts[1:].any(axis=0)

@@ -1,0 +1,58 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sacrebleu.tokenizers import tokenizer_ja_mecab
+from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
+
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.evaluation import tokenization
+from hf_robust_mt.evaluation.tokenization import BleuTokenizer, load_tokenizer, select_tokenizer_name
+
+FRAGMENTS = [*"a1٣é.,-'(_ \t\n\r\u00a0\u2028", " ", "-\n", "<skipped>", "&amp;", "lt;", "&quot;"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=500)
+@given(segment=st.lists(st.sampled_from(FRAGMENTS), max_size=20).map("".join))
+def test_word_level_13a_equals_segment_level_13a(segment):
+    assert load_tokenizer("13a", lowercase=False).split_segment(segment) == Tokenizer13a()(segment.rstrip()).split()
+
+
+@pytest.mark.parametrize(
+    ("target_language", "reference", "expected_name"),
+    [
+        ("zh-CN", "text", "zh"),
+        ("zho_Hans", "text", "zh"),
+        (">>cmn_Hant<<", "text", "zh"),
+        ("Chinese", "text", "zh"),
+        ("jpn_Jpan", "text", "ja-mecab"),
+        ("ko_KR", "text", "ko-mecab"),
+        ("kok", "text", "13a"),
+        ("en", "我今天去学习", "13a"),
+        (None, "我用 Transformers 训练模型", "zh"),
+        (None, "the word 学习 means to study", "13a"),
+        (None, "今日は学校に行きます", "char"),
+        (None, "1 2 3", "13a"),
+    ],
+)
+def test_tokenizer_is_selected_by_language_then_script(target_language, reference, expected_name):
+    assert select_tokenizer_name(target_language, [["", reference]]) == expected_name
+
+
+def test_unknown_tokenizer_is_rejected():
+    with pytest.raises(InputError, match=r"'moses'.*13a"):
+        BleuTokenizer("moses", lowercase=False)
+
+
+def test_missing_extra_is_reported_with_install_command(monkeypatch):
+    monkeypatch.setattr(tokenizer_ja_mecab, "MeCab", None)
+    with pytest.raises(InputError, match=r"pip install 'sacrebleu\[ja\]'"):
+        BleuTokenizer("ja-mecab", lowercase=False)
+
+
+@pytest.mark.parametrize("name", ["spm", "flores101", "flores200", "spBLEU-1K"])
+def test_missing_sentencepiece_model_is_not_downloaded(name, monkeypatch, tmp_path):
+    monkeypatch.setattr(tokenization, "SACREBLEU_DIR", tmp_path)
+    monkeypatch.setattr("sacrebleu.tokenizers.tokenizer_spm.download_file", None)
+    with pytest.raises(InputError, match="requires a SentencePiece model") as error:
+        BleuTokenizer(name, lowercase=False)
+    assert str(tmp_path / "models") in str(error.value)
