@@ -51,12 +51,14 @@ class AcousticWordSampler:
         source_length = len(source_word)
         envelope = self._get_envelope(source_length)
         offsets, words = self._group_offsets, self._lowercase_words
+        # Local names avoid attribute lookups in the loop that dominates the run time.
+        sample_uniform, compute_distance = rng.random, Levenshtein.distance
         for _ in range(len(words) // DISTANCES_PER_TRIAL):
-            group_index = bisect(envelope, rng.random() * envelope[-1])
+            group_index = bisect(envelope, sample_uniform() * envelope[-1])
             offset = offsets[group_index]
-            word_index = offset + int(rng.random() * (offsets[group_index + 1] - offset))
+            word_index = offset + int(sample_uniform() * (offsets[group_index + 1] - offset))
             word = words[word_index]
-            if rng.random() < math.exp(abs(len(word) - source_length) - Levenshtein.distance(source_word, word)):
+            if sample_uniform() < math.exp(abs(len(word) - source_length) - compute_distance(source_word, word)):
                 return word_index
         return None
 

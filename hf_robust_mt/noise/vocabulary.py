@@ -1,9 +1,10 @@
 """The sampling vocabulary: word counts without attached marks, with one spelling per case-insensitive word."""
 
 import logging
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import batched
+from itertools import batched, chain
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.noise.tokens import strip_marks
@@ -42,11 +43,20 @@ def count_words(texts: Iterable[str], *, truncate: bool) -> dict[str, int]:
     return _merge_case_variants(word_counts, initial_counts)
 
 
-def _iterate_token_batches(texts: Iterable[str]) -> Iterator[tuple[list[str], list[str]]]:
-    """Yield all tokens and the line-initial tokens of each batch of texts."""
+def _iterate_texts(texts: Iterable[str]) -> Iterator[str]:
+    """Iterate over `texts`. A `datasets.Column` is read in slices, which is much faster than row by row."""
     if isinstance(texts, str):
         raise InputError("texts must be an iterable of strings, received a single string")
-    for batch in batched(enumerate(texts), TEXTS_PER_BATCH):
+    # A column implies that `datasets` is loaded; importing it here would slow the command's startup.
+    if (datasets := sys.modules.get("datasets")) and isinstance(texts, datasets.Column):
+        offsets = range(0, len(texts), TEXTS_PER_BATCH)
+        return chain.from_iterable(texts[offset : offset + TEXTS_PER_BATCH] for offset in offsets)
+    return iter(texts)
+
+
+def _iterate_token_batches(texts: Iterable[str]) -> Iterator[tuple[list[str], list[str]]]:
+    """Yield all tokens and the line-initial tokens of each batch of texts."""
+    for batch in batched(enumerate(_iterate_texts(texts)), TEXTS_PER_BATCH):
         tokens: list[str] = []
         initial_tokens: list[str] = []
         for index, text in batch:
