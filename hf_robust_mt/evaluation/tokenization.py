@@ -25,7 +25,10 @@ HAN_RANGES = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 KANA_RANGES = "\u3041-\u30fa"
 DETECTION_SAMPLE_SIZE = 1000
 MAX_CHINESE_KANA_FRACTION = 0.1
+
 WORD_CACHE_SIZE = 2**17
+COMMON_HAN_RUN = re.compile("[\u4e00-\u9fa5]+")  # In sacreBLEU's `zh` rules, each of these is always one token.
+HAN_PLACEHOLDER = "\u4e00"
 
 
 class BleuTokenizer:
@@ -33,13 +36,15 @@ class BleuTokenizer:
 
     def __init__(self, name: str, *, lowercase: bool) -> None:
         self._metric = _load_metric(name, lowercase=lowercase)
-        self._is_word_local = name == "13a"
+        self._name = name
         self._split_cached_word = lru_cache(WORD_CACHE_SIZE)(self._split_word)
 
     def split_segment(self, segment: str) -> list[str]:
         segment = (segment.lower() if self._metric.lowercase else segment).rstrip()
-        if self._is_word_local:  # No rule matches across a space, so each distinct word is tokenized once.
+        if self._name == "13a":  # No rule matches across a space, so each distinct word is tokenized once.
             return list(chain.from_iterable(map(self._split_cached_word, segment.split(" "))))
+        if self._name == "zh":
+            return self._split_chinese(segment)
         return self._metric.tokenizer(segment).split()
 
     def format_signature(self, *, reference_count: int) -> str:
@@ -47,6 +52,12 @@ class BleuTokenizer:
 
     def _split_word(self, word: str) -> list[str]:
         return [word] if word.isalnum() else self._metric.tokenizer(word).split()
+
+    def _split_chinese(self, segment: str) -> list[str]:
+        """Replace each run of common Han characters by one placeholder while sacreBLEU's slower rules apply."""
+        han_runs = map(" ".join, COMMON_HAN_RUN.findall(segment))
+        template = self._metric.tokenizer(COMMON_HAN_RUN.sub(HAN_PLACEHOLDER, segment))
+        return COMMON_HAN_RUN.sub(lambda _: next(han_runs), template).split()
 
 
 @cache

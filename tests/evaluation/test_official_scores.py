@@ -28,6 +28,7 @@ def score_system(language_pair, system, reference_names):
     return score_corpus(hypotheses, reference_sets)
 
 
+# Ties in chrF select the first reference, and the official scores correspond to the order B, A.
 @pytest.mark.parametrize(("language_pair", "system"), [("zh-en", "JDExploreAcademy"), ("en-zh", "Online-B")])
 @pytest.mark.parametrize(("metric_suffix", "reference_names"), [("A", ["A"]), ("all", ["B", "A"])])
 def test_scores_equal_official_wmt22_scores(language_pair, system, metric_suffix, reference_names):
