@@ -108,7 +108,7 @@ class LineReader:
         return lines
 
     def _check_first_line(self) -> None:
-        if "\0" in self.first_line:  # ASCII text in UTF-16 without a BOM is also valid UTF-8.
+        if "\0" in self.first_line[:2]:  # ASCII text in UTF-16 without a BOM is also valid UTF-8.
             raise self._create_encoding_error(1, 0)
 
     def _create_encoding_error(self, line_number: int, byte_value: int) -> InputError:

@@ -5,6 +5,7 @@ A specification is `FILE`, `FILE:COLUMN` or `-`. A segment contains no LF and ca
 
 import itertools
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -96,13 +97,22 @@ def check_document_order(specifications: Sequence[str], sources: Sequence[Segmen
 
 def check_standard_input_count(specifications: Iterable[str | None]) -> None:
     """Raise `InputError` if two inputs name standard input or the same pipe, which can be read only once."""
-    pipe_names = set()
-    for specification in map(parse_specification, filter(None, specifications)):
-        if specification.is_standard_input or Path(specification.path).is_fifo():
-            name = "standard input ('-')" if specification.is_standard_input else specification.path
-            if name in pipe_names:
-                raise InputError(f"{name} is given for two inputs, but can be read only once. Use a file instead.")
-            pipe_names.add(name)
+    pipe_names = Counter(filter(None, map(get_pipe_name, filter(None, specifications))))
+    for name, input_count in pipe_names.items():
+        if input_count > 1:
+            raise InputError(
+                f"{name} is given for {input_count} inputs, but can be read only once. Use a file instead."
+            )
+
+
+def get_pipe_name(specification: str) -> str | None:
+    try:
+        parsed_specification = parse_specification(specification)
+    except InputError:  # The reader reports a missing file.
+        return None
+    if parsed_specification.is_standard_input:
+        return "standard input ('-')"
+    return parsed_specification.path if Path(parsed_specification.path).is_fifo() else None
 
 
 def check_readable(specification: str) -> None:

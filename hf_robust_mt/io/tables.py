@@ -76,6 +76,8 @@ def create_headerless_layout(first_row: NumberedRow, specification: InputSpecifi
             f"'{specification.name}:NAME' if it has a header, or '{specification.name}:NUMBER' if it has none."
         )
     column_index = find_numbered_column(len(cells), int(specification.column or 1), location=location)
+    if specification.column is not None and len(cells) == 1:
+        warn_once(f"{location}: the row has no delimiter, so the file is read as one column. Check its format.")
     if not COMMON_COLUMN_NAMES.isdisjoint(map(normalize_column_name, cells)):
         warn_once(
             f"{location}: the row {format_values(cells)} is read as data. If it is a header, select the column by name."
@@ -93,7 +95,8 @@ def consume_header(rows: Iterator[NumberedRow], column: str, name: str) -> Table
             if widest_cells:
                 warn_once(f"{name}:{line_number}: this line is the header; the lines above it are skipped.")
             cell_count = count_cells_to_last_value(cells)
-            return TableLayout(find_named_column(cells, column, location=f"{name}:{line_number}"), *[cell_count] * 2)
+            column_index = find_named_column(cells, column, location=f"{name}:{line_number}")
+            return TableLayout(column_index, cell_count, cell_count)
         widest_cells = cells
     raise InputError(
         f"{name}: no column is named {format_value(column)}; the header appears to be {format_values(widest_cells)}. "

@@ -7,6 +7,7 @@ from lxml import etree
 
 from hf_robust_mt.errors import InputError
 
+PROLOG_PATTERN = re.compile(r"(?:[^<]++|<(?!seg\b))*+", re.IGNORECASE)  # Everything before the first segment.
 DECLARATION_PATTERN = re.compile(r"<\?xml\s[^<>]*>|<!DOCTYPE\s[^<>\[]*+(?:\[[^\]]*+\]\s*)?>", re.IGNORECASE)
 VERBATIM_SECTION = r"(?P<verbatim><!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z))"
 UNESCAPED_TEXT_PATTERN = re.compile(
@@ -18,12 +19,7 @@ UNQUOTED_ID_PATTERN = re.compile(r"(?<=\sid=)\w+")
 
 def parse_xml(text: str, name: str) -> etree._Element:
     """Return a synthetic root element, since SGML test sets can have several. Line numbers are preserved."""
-    if (entity_index := text.find("<!ENTITY")) >= 0:
-        line_number = text.count("\n", 0, entity_index) + 1
-        raise InputError(
-            f"{name}:{line_number}: entity declarations are not supported. Replace each entity by its text."
-        )
-    text = DECLARATION_PATTERN.sub(lambda match: "\n" * match[0].count("\n"), text)
+    text = PROLOG_PATTERN.sub(lambda match: remove_declarations(match[0], name), text, count=1)
     text = SEGMENT_PATTERN.sub(repair_segment, UNESCAPED_TEXT_PATTERN.sub(escape_text, text))
     try:
         return parse_fragment(text)
@@ -32,6 +28,15 @@ def parse_xml(text: str, name: str) -> etree._Element:
             f"{name}:{error.lineno}: the XML is not well formed ({error.msg}). "
             "Check that the file is complete and that every element is closed."
         ) from error
+
+
+def remove_declarations(prolog: str, name: str) -> str:
+    if (entity_index := prolog.find("<!ENTITY")) >= 0:
+        line_number = prolog.count("\n", 0, entity_index) + 1
+        raise InputError(
+            f"{name}:{line_number}: entity declarations are not supported. Replace each entity by its text."
+        )
+    return DECLARATION_PATTERN.sub(lambda match: "\n" * match[0].count("\n"), prolog)
 
 
 def parse_fragment(text: str) -> etree._Element:

@@ -1,6 +1,5 @@
 """Reading of the `seg` elements of IWSLT and NIST (mteval) files and WMT (dataset) files."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -16,7 +15,6 @@ from hf_robust_mt.io.xml_repair import parse_xml
 ROLES_BY_TAG = {"src": "src", "srcset": "src", "ref": "ref", "refset": "ref", "hyp": "hyp", "tstset": "hyp"}
 LABEL_ATTRIBUTES = ("translator", "system", "refid", "sysid")
 LANGUAGE_ATTRIBUTES = ("lang", "language", "trglang")
-LINE_BREAK_PATTERN = re.compile(r"\r?\n[ \t\n]*")
 
 type ColumnKey = tuple[str, ...]  # Role, label and language, where present: ("ref", "A", "en").
 
@@ -38,7 +36,8 @@ def read_xml_records(lines: Iterable[str], specification: InputSpecification) ->
 
 
 def extract_text(element: etree._Element) -> str:
-    return LINE_BREAK_PATTERN.sub(" ", "".join(element.itertext())).strip(" \t")
+    lines = (line.strip(" \t") for line in "".join(element.itertext()).split("\n"))
+    return " ".join(filter(None, lines))
 
 
 def find_attribute(elements: Iterable[etree._Element], attribute_names: Iterable[str]) -> str | None:
