@@ -1,1 +1,41 @@
+"""Translation models that are robust to speech recognition errors.
+
+Public names are imported at first use, so that commands without a neural model do not import torch.
+"""
+
+import importlib
+from typing import Any
+
+import wrapt
+
 __version__ = "0.1.0"
+
+_MODULE_BY_NAME = {
+    "DataCollatorForNoisySeq2Seq": "training.collator",
+    "InputError": "errors",
+    "NoiseConfig": "noise.config",
+    "NoiseModel": "noise.model",
+    "RobustMTConfig": "modeling.configuration_robust_mt",
+    "RobustMTForConditionalGeneration": "modeling.modeling_robust_mt",
+    "RobustMTTokenizer": "modeling.tokenization_robust_mt",
+    "RobustSeq2SeqTrainer": "training.trainer",
+    "RobustSeq2SeqTrainingArguments": "training.arguments",
+    "TokenizerConfig": "training.tokenizer_training",
+    "Translator": "translation.translator",
+    "train_tokenizer": "training.tokenizer_training",
+}
+__all__ = list(_MODULE_BY_NAME)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_BY_NAME:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULE_BY_NAME[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]
+
+
+# Transformers has no plugin entry point, and importing its Auto classes imports torch.
+wrapt.register_post_import_hook(f"{__name__}.registration:register_with_transformers", "transformers")

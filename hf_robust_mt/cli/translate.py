@@ -1,0 +1,79 @@
+"""`robust-mt translate`."""
+
+from __future__ import annotations
+
+__lazy_modules__ = ["hf_robust_mt.translation.translator"]
+
+import argparse
+from collections.abc import Sequence
+
+from tqdm import tqdm
+
+from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
+from hf_robust_mt.io.nbest import format_nbest_row
+from hf_robust_mt.io.output import open_output
+from hf_robust_mt.io.segments import check_readable, iterate_segment_batches
+from hf_robust_mt.translation.translator import Translator, check_search_options
+
+# Lines that are read, sorted by length and written together.
+BLOCK_LINE_COUNT = 8192
+
+
+def create_parser() -> CommandParser:
+    parser = CommandParser(
+        "translate",
+        description="Translate each line of the input.",
+        example="robust-mt translate --model my-model --input test.asr.es --output test.en",
+    )
+    parser.add_argument("--model", required=True, help="model directory or Hub id")
+    parser.add_argument("--input", default="-", metavar="SEG", help="source text (default: standard input)")
+    parser.add_argument("--output", metavar="FILE", help="output file (default: standard output)")
+    for option, help_text in (
+        ("--num-beams", "beam size; 1 is greedy search (default: the model's setting, or 5)"),
+        ("--batch-size", "the most sentences per batch (default: chosen for the device)"),
+        ("--n-best", "write up to N distinct translations per line as a Moses n-best list"),
+    ):
+        parser.add_argument(option, type=parse_positive_integer, metavar="N", help=help_text)
+    parser.add_argument(
+        "--precision", choices=["auto", "fp32", "bf16"], default="auto", help="weight format (default: auto, fp32)"
+    )
+    return parser
+
+
+def translate_block(
+    translator: Translator, lines: Sequence[str], first_index: int, arguments: argparse.Namespace
+) -> list[str]:
+    """Return the output rows of consecutive input lines."""
+    options = {"num_beams": arguments.num_beams, "batch_size": arguments.batch_size}
+    if arguments.n_best is None:
+        return translator.translate_segments(lines, first_line_number=first_index + 1, **options)
+    candidate_lists = translator.generate_n_best_lists(
+        lines, n_best=arguments.n_best, first_line_number=first_index + 1, **options
+    )
+    return [
+        format_nbest_row(
+            index,
+            candidate.text,
+            {"log_probability": candidate.log_probability, "token_count": candidate.token_count},
+            candidate.score,
+        )
+        for index, candidates in enumerate(candidate_lists, first_index)
+        for candidate in candidates
+    ]
+
+
+def run_command(command_line: Sequence[str]) -> None:
+    arguments = create_parser().parse_args(command_line)
+    check_readable(arguments.input)
+    with open_output(arguments.output) as output:
+        check_search_options(num_beams=arguments.num_beams, n_best=arguments.n_best, batch_size=arguments.batch_size)
+        translator = Translator.from_pretrained(arguments.model, precision=arguments.precision)
+        block_line_count = max(1, BLOCK_LINE_COUNT // (arguments.n_best or 1))
+        line_count = 0
+        # With a file as the output, a progress bar on the terminal cannot interleave with translations.
+        with tqdm(unit="line", leave=False, disable=None if arguments.output else True) as progress_bar:
+            for lines in iterate_segment_batches(arguments.input, max_segment_count=block_line_count):
+                output.writelines(f"{row}\n" for row in translate_block(translator, lines, line_count, arguments))
+                output.flush()
+                line_count += len(lines)
+                progress_bar.update(len(lines))

@@ -1,0 +1,123 @@
+"""`generate` with the model's own beam search as the default path."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import GenerationConfig, GenerationMixin
+from transformers.generation.utils import GenerateBeamEncoderDecoderOutput
+
+from .beam_search import SearchConfig, search_beams
+from .vocabulary import END_TOKEN_ID, PAD_TOKEN_ID, START_TOKEN_ID, UNKNOWN_TOKEN_ID
+
+GENERATION_DEFAULTS = {
+    "num_beams": 5,
+    "max_length": 2048,
+    "min_new_tokens": 1,
+    "suppress_tokens": [PAD_TOKEN_ID, UNKNOWN_TOKEN_ID, START_TOKEN_ID],
+}
+EXTRA_LENGTH = 10
+# Settings that `search_beams` implements or that do not affect a result.
+_SUPPORTED_SETTINGS = {
+    *GENERATION_DEFAULTS,
+    "max_new_tokens",
+    "num_return_sequences",
+    "length_penalty",
+    "return_dict_in_generate",
+    "use_cache",
+    "transformers_version",
+}
+_SPECIAL_TOKEN_SETTINGS = {
+    "pad_token_id": PAD_TOKEN_ID,
+    "bos_token_id": START_TOKEN_ID,
+    "decoder_start_token_id": START_TOKEN_ID,
+    "eos_token_id": END_TOKEN_ID,
+}
+
+
+def compute_max_lengths(source_lengths: Tensor, max_length_ratio: float) -> Tensor:
+    """Return the most tokens to generate for each source, end-of-sentence included."""
+    return (source_lengths * max_length_ratio).long() + EXTRA_LENGTH
+
+
+class BeamSearchGenerationMixin(GenerationMixin):
+    """Runs `search_beams` where it implements all requested settings, and the Transformers loop otherwise."""
+
+    config: Any
+    decoder: Any
+    encode_sources: Any
+
+    @classmethod
+    def _supports_default_dynamic_cache(cls) -> bool:
+        return False
+
+    @torch.no_grad()
+    def generate(self, inputs: Tensor | None = None, *args: Any, **kwargs: Any) -> Any:
+        """Translate each source as one segment. The arguments are those of `GenerationMixin.generate`."""
+        overrides = {name: value for name, value in kwargs.items() if value is not None}
+        input_ids = overrides.pop("input_ids", inputs)
+        attention_mask = overrides.pop("attention_mask", None)
+        overrides.pop("labels", None)
+        settings = {
+            name: value
+            for name, value in (vars(self.generation_config) | overrides).items()
+            if value is not None and not name.startswith("_")
+        }
+        if args or input_ids is None or not _is_supported(settings):
+            if overrides.keys().isdisjoint({"max_length", "max_new_tokens", "generation_config"}) and not args:
+                kwargs.update(self._create_length_override(input_ids, settings))
+            return super().generate(inputs, *args, **kwargs)
+        return self._search(input_ids, attention_mask, settings)
+
+    def _create_length_override(self, input_ids: Tensor | None, settings: dict[str, Any]) -> dict[str, int]:
+        """The Transformers loop takes one limit for a batch, and defaults to 20 tokens."""
+        if input_ids is None or "max_new_tokens" in settings:
+            return {}
+        return {"max_length": 1 + int(self._compute_limits(torch.tensor(input_ids.shape[1]), settings))}
+
+    def _compute_limits(self, source_lengths: Tensor, settings: dict[str, Any]) -> Tensor:
+        limits = compute_max_lengths(source_lengths, self.config.max_length_ratio)
+        if "max_new_tokens" in settings:
+            return limits.clamp(max=settings["max_new_tokens"])
+        return limits.clamp(max=settings["max_length"] - 1) if "max_length" in settings else limits
+
+    def _search(self, input_ids: Tensor, attention_mask: Tensor | None, settings: dict[str, Any]) -> Any:
+        config = SearchConfig(
+            beam_size=settings.get("num_beams", 1),
+            length_penalty=settings.get("length_penalty", 1.0),
+            min_length=settings.get("min_new_tokens", 0),
+            suppressed_token_ids=list(settings.get("suppress_tokens", ())),
+        )
+        sequence_count = settings.get("num_return_sequences", 1)
+        if not 1 <= sequence_count <= config.beam_size:
+            raise ValueError(
+                f"num_return_sequences must be in [1, num_beams={config.beam_size}], received {sequence_count}"
+            )
+        encoder_states, is_token = self.encode_sources(input_ids, attention_mask)
+        source_lengths = is_token.sum(dim=1)
+        hypotheses = search_beams(
+            self.decoder,
+            self.decoder.create_memory(encoder_states, is_token),
+            self.decoder.create_state(encoder_states, is_token),
+            self._compute_limits(source_lengths, settings),
+            is_empty=(source_lengths == 1) & (input_ids[:, 0] == END_TOKEN_ID),
+            config=config,
+        )
+        scores = hypotheses.scores[:, :sequence_count].flatten()
+        sequences = hypotheses.token_ids[:, :sequence_count].flatten(0, 1)
+        sequences[scores.isinf(), 1:] = PAD_TOKEN_ID
+        sequences = sequences[:, : int((sequences != PAD_TOKEN_ID).any(dim=0).nonzero().max()) + 1]
+        if settings.get("return_dict_in_generate"):
+            return GenerateBeamEncoderDecoderOutput(sequences=sequences, sequences_scores=scores)
+        return sequences
+
+
+def _is_supported(settings: dict[str, Any]) -> bool:
+    """Return whether each setting is implemented by `search_beams`, is disabled or has its default value."""
+    defaults = GenerationConfig._get_default_generation_params() | _SPECIAL_TOKEN_SETTINGS
+    return all(
+        name in _SUPPORTED_SETTINGS
+        or value is False
+        or (name in defaults and value in (defaults[name], [defaults[name]]))
+        for name, value in settings.items()
+    )

@@ -1,0 +1,63 @@
+"""One side of the tokenizer: text normalization and a SentencePiece model."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import regex
+from sentencepiece import SentencePieceProcessor
+
+PAD_TOKEN_ID, UNKNOWN_TOKEN_ID, START_TOKEN_ID, END_TOKEN_ID = range(4)
+WORD_PREFIX = "\u2581"
+
+
+class TextNormalizer:
+    """Applies stored rules: `unicode_form`, `lowercase`, `substitutions` and `decoding_substitutions`.
+
+    A substitution is a pair of a `regex` pattern and its replacement.
+    """
+
+    def __init__(self, rules: Mapping[str, Any]) -> None:
+        self.unicode_form = rules.get("unicode_form", "NFC")
+        self.lowercase = rules.get("lowercase", False)
+        self.substitutions, self.decoding_substitutions = (
+            [(regex.compile(pattern), replacement) for pattern, replacement in rules.get(key, ())]
+            for key in ("substitutions", "decoding_substitutions")
+        )
+
+    def normalize_text(self, text: str) -> str:
+        text = unicodedata.normalize(self.unicode_form, text)
+        if self.lowercase:
+            text = text.lower()
+        for pattern, replacement in self.substitutions:
+            text = pattern.sub(replacement, text)
+        return " ".join(text.split())
+
+    def denormalize_text(self, text: str) -> str:
+        for pattern, replacement in self.decoding_substitutions:
+            text = pattern.sub(replacement, text)
+        return text
+
+
+class Vocabulary:
+    """Converts between text and token ids. No text maps to a special token other than the unknown token."""
+
+    def __init__(self, serialized_model: bytes, rules: Mapping[str, Any], *, is_word_level: bool) -> None:
+        self.processor = SentencePieceProcessor(model_proto=serialized_model)
+        self.normalizer = TextNormalizer(rules)
+        self.is_word_level = is_word_level
+        self.tokens: list[str] = self.processor.id_to_piece(list(range(len(self.processor))))
+        self.token_ids = {token: token_id for token_id, token in enumerate(self.tokens)}
+
+    def encode_texts(self, texts: Sequence[str]) -> list[list[int]]:
+        normalized_texts = [self.normalizer.normalize_text(text) for text in texts]
+        if not self.is_word_level:
+            return self.processor.encode(normalized_texts, num_threads=1)
+        # SentencePiece would merge adjacent unknown words into one token.
+        return [
+            [self.token_ids.get(WORD_PREFIX + word, UNKNOWN_TOKEN_ID) for word in text.split()]
+            for text in normalized_texts
+        ]
+
+    def join_tokens(self, tokens: Sequence[str]) -> str:
+        return self.normalizer.denormalize_text("".join(tokens).replace(WORD_PREFIX, " ").strip())

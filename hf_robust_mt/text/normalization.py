@@ -1,0 +1,64 @@
+"""Punctuation handling, and the normalization rules that a tokenizer stores.
+
+Normalization never breaks a word or a number: `it's`, `well-known`, `2.50`, `-3` and combining marks stay whole.
+"""
+
+import unicodedata
+from typing import Any
+
+import regex
+
+_WORD_CHARACTER = r"[\p{L}\p{M}\p{N}]"
+_WORD_INTERNAL_MARK = (
+    rf"(?<={_WORD_CHARACTER})[-‐‑'’.·_/]{_WORD_CHARACTER}"  # it's, well-known, 2.50
+    r"|(?<=\d)[,:]\d"  # 1,000, 10:30
+    r"|(?<!\S)[-.]\d"  # -3, .5
+    r"|[%‰&@#]"  # Unicode classifies these as punctuation, but they are spoken as words.
+)
+PUNCTUATION_PATTERN = rf"(?=\p{{P}})(?!{_WORD_INTERNAL_MARK})."
+# Marks a boundary that had no space before punctuation was split from a word.
+JOINER = "\uffed"
+
+_PUNCTUATION = regex.compile(PUNCTUATION_PATTERN)
+_FINAL_MARK = regex.compile(r"(?r)([.?!。？！؟।])[\p{Pe}\p{Pf}\"'\s]*\Z")
+_CANONICAL_FINAL_MARKS = {"。": ".", "।": ".", "？": "?", "؟": "?", "！": "!"}
+
+
+def remove_punctuation(text: str) -> str:
+    return " ".join(_PUNCTUATION.sub(" ", text).split())
+
+
+def find_punctuation(text: str) -> list[str]:
+    """Return the punctuation marks of `text` in compatibility form, as the source rules see them."""
+    return _PUNCTUATION.findall(unicodedata.normalize("NFKC", text))
+
+
+def copy_final_mark(source: str, target: str) -> str:
+    """Append the sentence-final mark of `target` to a `source` that has none."""
+    if _FINAL_MARK.match(source) or not (match := _FINAL_MARK.match(target)):
+        return source
+    return source + _CANONICAL_FINAL_MARKS.get(match[1], match[1])
+
+
+def create_source_rules(retained_marks: str) -> dict[str, Any]:
+    """Return rules that lowercase, make each of `retained_marks` a word, and drop other punctuation."""
+    retained_group = f"([{regex.escape(retained_marks)}])" if retained_marks else "((?!))"
+    return {
+        "unicode_form": "NFKC",
+        "lowercase": True,
+        "substitutions": [["[’‘ʼ]", "'"], [rf"(?={PUNCTUATION_PATTERN})(?:{retained_group}|.)", r" \1 "]],
+    }
+
+
+def create_target_rules(*, lowercase: bool, split_punctuation: bool) -> dict[str, Any]:
+    """Return target rules. With `split_punctuation`, each mark is a word, and decoding reattaches it."""
+    rules: dict[str, Any] = {"unicode_form": "NFC", "lowercase": lowercase}
+    if split_punctuation:
+        rules["substitutions"] = [
+            [rf"{PUNCTUATION_PATTERN}", rf"{JOINER}\g<0>{JOINER}"],
+            [rf"(?<!\S){JOINER}|{JOINER}(?!\S)|{JOINER}(?={JOINER})", ""],
+            [rf"{JOINER}(?=\p{{P}})", f" {JOINER}"],
+            [rf"(?<=\S){JOINER}", f"{JOINER} "],
+        ]
+        rules["decoding_substitutions"] = [[f" ?{JOINER} ?", ""]]
+    return rules

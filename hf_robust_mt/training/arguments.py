@@ -1,0 +1,58 @@
+"""Training arguments."""
+
+from dataclasses import dataclass, field
+
+from transformers import Seq2SeqTrainingArguments
+
+
+@dataclass
+class RobustSeq2SeqTrainingArguments(Seq2SeqTrainingArguments):
+    """`Seq2SeqTrainingArguments` with token batches, a time limit, a noise schedule and optimizer restarts."""
+
+    max_tokens_per_batch: int | None = field(
+        default=None,
+        metadata={
+            "help": "Padded tokens on the longer side of a batch, per process. "
+            "If unset, a batch has per_device_train_batch_size sentences."
+        },
+    )
+    min_steps: int = field(
+        default=0, metadata={"help": "Extends a run of num_train_epochs on a small corpus to this many steps."}
+    )
+    max_minutes: float | None = field(
+        default=None,
+        metadata={"help": "Time limit. The learning rate and all intervals given as fractions follow the clock."},
+    )
+    reserved_validation_count: int = field(
+        default=1, metadata={"help": "Validation passes for which max_minutes reserves time after the last step."}
+    )
+    noise_start_fraction: float = field(
+        default=0.0, metadata={"help": "The fraction of the run that is trained without word noise."}
+    )
+    restart_after_evaluations: int | None = field(
+        default=None,
+        metadata={
+            "help": "Reset the optimizer and halve the learning rate after this many consecutive evaluations "
+            "without a better metric_for_best_model."
+        },
+    )
+    max_restart_count: int = field(default=3, metadata={"help": "The run ends instead of one more restart."})
+
+    def __post_init__(self) -> None:
+        for name in ("max_tokens_per_batch", "max_minutes", "restart_after_evaluations", "per_device_train_batch_size"):
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise ValueError(f"{name} must be positive, received {value}")
+        if not 0 <= self.noise_start_fraction <= 1:
+            raise ValueError(f"noise_start_fraction must be in [0, 1], received {self.noise_start_fraction}")
+        if self.restart_after_evaluations and not self.metric_for_best_model:
+            raise ValueError("restart_after_evaluations requires metric_for_best_model")
+        super().__post_init__()
+
+
+def extend_arguments(arguments: Seq2SeqTrainingArguments) -> RobustSeq2SeqTrainingArguments:
+    """Return `arguments` as the extended class. Added fields take their class-level defaults."""
+    if isinstance(arguments, RobustSeq2SeqTrainingArguments):
+        return arguments
+    extended_arguments = object.__new__(RobustSeq2SeqTrainingArguments)
+    vars(extended_arguments).update(vars(arguments))
+    return extended_arguments

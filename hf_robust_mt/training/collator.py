@@ -1,0 +1,97 @@
+"""The noising collator."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.modeling.loss import IGNORED_LABEL
+from hf_robust_mt.noise.model import NoiseModel
+from hf_robust_mt.text.normalization import copy_final_mark, remove_punctuation
+from hf_robust_mt.training.batching import NOISE_KEY_COLUMN, NoiseKey
+
+
+class DataCollatorForNoisySeq2Seq:
+    """Noises, tokenizes and pads examples with the text columns `source` and `target`.
+
+    Noise edits words before subword splitting. It is a function of an example's `noise_key`, a tuple (seed, epoch,
+    index) that `RobustSeq2SeqTrainer` sets for training examples and sets to None for evaluation examples.
+
+    Args:
+        model: if given, batches include `decoder_input_ids`.
+        punctuation_dropout: probability that a training source loses its case and punctuation. If it is positive,
+            other sources without a final mark receive their target's, so that the model learns to use one.
+        source_prefix: prepended to each source after noising.
+    """
+
+    def __init__(
+        self,
+        tokenizer: PreTrainedTokenizerBase,
+        model: PreTrainedModel | None = None,
+        noise_model: NoiseModel | None = None,
+        *,
+        punctuation_dropout: float = 0.0,
+        source_prefix: str = "",
+    ) -> None:
+        if not 0 <= punctuation_dropout <= 1:
+            raise InputError(f"punctuation_dropout must be in [0, 1], received {punctuation_dropout}")
+        self.tokenizer = tokenizer
+        self.noise_model = noise_model
+        self.punctuation_dropout = punctuation_dropout
+        self.source_prefix = source_prefix
+        self.weightless_model = None
+        if isinstance(model, PreTrainedModel) and hasattr(model, "prepare_decoder_input_ids_from_labels"):
+            with torch.device("meta"):  # Data loader workers receive a pickled copy of the collator.
+                self.weightless_model = type(model)(model.config)
+
+    def __call__(self, examples: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
+        options: dict[str, Any] = {"padding": True, "split_special_tokens": True, "return_tensors": "pt"}
+        encoding = self.tokenizer([self.source_prefix + self.create_source(example) for example in examples], **options)
+        batch = {"input_ids": encoding["input_ids"], "attention_mask": encoding["attention_mask"]}
+        if "target" in examples[0]:
+            encoding = self.tokenizer(text_target=[example["target"] for example in examples], **options)
+            batch["labels"] = encoding["input_ids"].masked_fill(encoding["attention_mask"] == 0, IGNORED_LABEL)
+            if self.weightless_model is not None:
+                batch["decoder_input_ids"] = self.weightless_model.prepare_decoder_input_ids_from_labels(
+                    batch["labels"]
+                )
+        return batch
+
+    def create_source(self, example: Mapping[str, Any]) -> str:
+        """Return the source text that the model sees, without the prefix."""
+        self._check_columns(example)
+        source = example["source"]
+        if example.get(NOISE_KEY_COLUMN) is None:
+            return source
+        key = NoiseKey(*example[NOISE_KEY_COLUMN])
+        if self.punctuation_dropout > 0:
+            if _hash_to_unit_interval(key) < self.punctuation_dropout:
+                source = remove_punctuation(source).lower()
+            else:
+                source = copy_final_mark(source, example["target"])
+        if self.noise_model is not None and key.has_word_noise:
+            source = self.noise_model.apply_noise(source, seed=key.seed, epoch=key.epoch, index=key.example_index)
+        return source
+
+    def _check_columns(self, example: Mapping[str, Any]) -> None:
+        has_noise = self.punctuation_dropout > 0 or (self.noise_model and self.noise_model.config.is_enabled)
+        if has_noise and NOISE_KEY_COLUMN not in example:
+            raise InputError(
+                f"An example has no {NOISE_KEY_COLUMN!r}, so the collator cannot tell training from evaluation. "
+                f"Use RobustSeq2SeqTrainer, or set {NOISE_KEY_COLUMN!r} to (seed, epoch, index) in training examples "
+                "and to None in evaluation examples."
+            )
+        if "source" not in example:
+            raise InputError(
+                f"Expected the columns 'source' and 'target', received {list(example)}. "
+                "With the stock Seq2SeqTrainer, set remove_unused_columns=False."
+            )
+
+
+def _hash_to_unit_interval(key: NoiseKey) -> float:
+    digest = hashlib.blake2b(b"%d %d %d" % key[:3], digest_size=4).digest()
+    return int.from_bytes(digest) / 2**32

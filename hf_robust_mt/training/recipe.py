@@ -1,0 +1,135 @@
+"""Recipes: the model, tokenizer, noise and training settings of a run, read from YAML."""
+
+import difflib
+import inspect
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
+from hf_robust_mt.noise.config import NoiseConfig
+from hf_robust_mt.training.argument_parsing import convert_training_settings, merge_training_settings
+from hf_robust_mt.training.arguments import RobustSeq2SeqTrainingArguments
+from hf_robust_mt.training.tokenizer_training import TokenizerConfig
+
+BUILT_IN_RECIPES = ("default", "paper")
+# The corpus and the tokenizer determine the other fields of the model config.
+MODEL_KEYS = [
+    name
+    for name in inspect.get_annotations(RobustMTConfig)
+    if not name.endswith(("vocab_size", "token_id", "word_count", "is_encoder_decoder"))
+]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Phase:
+    """One trainer run, which starts from the best weights of the previous phase.
+
+    Attributes:
+        budget_fraction: the phase's share of max_steps and max_minutes.
+        training: overrides the recipe's `training` section.
+    """
+
+    name: str = "training"
+    budget_fraction: float = 1.0
+    use_noise: bool = True
+    training: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.name, str) and self.name.replace("-", "_").isidentifier()):
+            raise InputError(f"a phase name must consist of letters, digits, - and _; received {self.name!r}")
+        if not (isinstance(self.budget_fraction, int | float) and 0 < self.budget_fraction <= 1):
+            raise InputError(f"budget_fraction must be in (0, 1], received {self.budget_fraction!r}")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Recipe:
+    """
+    Attributes:
+        base: the built-in recipe that supplies the settings which a file omits.
+        model: `RobustMTConfig` fields.
+        training: `RobustSeq2SeqTrainingArguments` fields.
+        length_penalties: the candidates from which validation BLEU selects; training uses the first.
+    """
+
+    base: str
+    model: dict[str, Any]
+    tokenizer: TokenizerConfig
+    noise: NoiseConfig
+    punctuation_dropout: float
+    length_penalties: list[float]
+    training: dict[str, Any]
+    phases: list[Phase]
+
+    def __post_init__(self) -> None:
+        RobustMTConfig(**self.model)
+        if not (isinstance(self.punctuation_dropout, int | float) and 0 <= self.punctuation_dropout <= 1):
+            raise InputError(f"punctuation_dropout must be in [0, 1], received {self.punctuation_dropout!r}")
+        penalties = self.length_penalties
+        if not (isinstance(penalties, list) and penalties and all(type(item) in (int, float) for item in penalties)):
+            raise InputError(f"length_penalties must be a non-empty list of numbers, received {penalties!r}")
+        if not math.isclose(total := sum(phase.budget_fraction for phase in self.phases), 1):
+            raise InputError(f"the budget_fraction values of the phases must sum to 1, received {total:g}")
+        if len({phase.name for phase in self.phases}) < len(self.phases):
+            raise InputError("the phases must have distinct names")
+
+
+def load_recipe(name: str) -> Recipe:
+    """Load `default`, `paper` or a YAML file that overrides one of them."""
+    if name not in BUILT_IN_RECIPES and not Path(name).exists():
+        raise InputError(f"{name}: no such recipe. Expected {', '.join(BUILT_IN_RECIPES)} or a YAML file.")
+    try:
+        content = {"base": name} if name in BUILT_IN_RECIPES else _read_yaml(Path(name))
+        _check_keys(content, _get_field_names(Recipe), "the recipe")
+        if (base := content.get("base", "default")) not in BUILT_IN_RECIPES:
+            raise InputError(f"base must be one of {', '.join(BUILT_IN_RECIPES)}; received {base!r}")
+        return _create_recipe(_read_yaml(Path(__file__).with_name("recipes") / f"{base}.yaml"), content, base)
+    except (OSError, ValueError, yaml.YAMLError) as error:
+        raise InputError(f"{name}: {' '.join(str(error).split())}") from error
+
+
+def _create_recipe(defaults: dict[str, Any], overrides: dict[str, Any], base: str) -> Recipe:
+    content = {"phases": [{}], **defaults, **overrides, "base": base}
+    for section, keys in (
+        ("model", MODEL_KEYS),
+        ("tokenizer", _get_field_names(TokenizerConfig)),
+        ("noise", _get_field_names(NoiseConfig)),
+    ):
+        content[section] = defaults[section] | _check_keys(overrides.get(section) or {}, keys, section)
+    content["tokenizer"], content["noise"] = TokenizerConfig(**content["tokenizer"]), NoiseConfig(**content["noise"])
+    content["training"] = merge_training_settings(defaults["training"], _read_training_section(overrides))
+    if not isinstance(content["phases"], list):
+        raise InputError(f"phases must be a list, received {content['phases']!r}")
+    content["phases"] = [
+        Phase(**_check_keys(phase, _get_field_names(Phase), "a phase") | {"training": _read_training_section(phase)})
+        for phase in content["phases"]
+    ]
+    return Recipe(**content)
+
+
+def _read_training_section(parent: Mapping[str, Any]) -> dict[str, Any]:
+    settings = _check_keys(parent.get("training") or {}, _get_field_names(RobustSeq2SeqTrainingArguments), "training")
+    return convert_training_settings(settings)
+
+
+def _read_yaml(path: Path) -> Any:
+    return yaml.safe_load(path.read_text(encoding="utf-8-sig")) or {}
+
+
+def _get_field_names(dataclass_type: type) -> list[str]:
+    return [item.name for item in fields(dataclass_type) if item.init]
+
+
+def _check_keys(mapping: Any, known_keys: Collection[str], location: str) -> dict[str, Any]:
+    if not isinstance(mapping, dict):
+        raise InputError(f"{location} must be a mapping of keys to values, received {str(mapping)[:80]!r}")
+    for key in mapping:
+        if key not in known_keys:
+            suggestions = known_keys if len(known_keys) < 15 else difflib.get_close_matches(str(key), known_keys, 3, 0)
+            raise InputError(f"unknown key {key!r} in {location}. Known keys include {', '.join(suggestions)}.")
+    return mapping

@@ -1,0 +1,35 @@
+# The best translations of recogniser output for the time spent.
+model:
+  decoder_type: fused
+  embedding_size: 128
+  encoder_hidden_size: 128
+  decoder_hidden_size: 256
+  dropout: 0.2
+
+tokenizer:
+  vocabulary_type: bpe
+  vocabulary_size: 4000
+
+noise:
+  kind: unigram
+  tau: 0.02
+
+punctuation_dropout: 0.7
+length_penalties: [1.0, 0.5, 0.0]
+
+training:
+  max_tokens_per_batch: 1000
+  num_train_epochs: 30
+  min_steps: 2000
+  noise_start_fraction: 0.5
+  learning_rate: 4.0e-3
+  warmup_steps: 0.04
+  lr_scheduler_type: linear
+  weight_decay: 0.05
+  adam_beta2: 0.98
+  label_smoothing_factor: 0.1
+  eval_strategy: steps
+  eval_steps: 0.2
+  save_steps: 0.2
+  logging_steps: 0.05
+  metric_for_best_model: bleu

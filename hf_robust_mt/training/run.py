@@ -1,0 +1,224 @@
+"""A complete training run: corpus, tokenizer, the phases of a recipe, and the saved model."""
+
+import json
+import logging
+import math
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate.utils import gather_object
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, set_seed
+
+from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
+from hf_robust_mt.modeling.modeling_robust_mt import RobustMTForConditionalGeneration
+from hf_robust_mt.noise.model import NoiseModel
+from hf_robust_mt.text.segmentation import count_words
+from hf_robust_mt.training.arguments import RobustSeq2SeqTrainingArguments
+from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
+from hf_robust_mt.training.corpus import Corpus, CorpusFiles, load_corpus
+from hf_robust_mt.training.model_card import create_model_card
+from hf_robust_mt.training.phase_arguments import create_phase_arguments
+from hf_robust_mt.training.recipe import Recipe
+from hf_robust_mt.training.run_directory import (
+    WORK_DIRECTORY_NAME,
+    find_resume_point,
+    lock_output_directory,
+    save_finished_model,
+)
+from hf_robust_mt.training.tokenizer_training import train_tokenizer
+from hf_robust_mt.training.trainer import RobustSeq2SeqTrainer
+from hf_robust_mt.training.validation import Validator
+from hf_robust_mt.translation.loading import load_model
+
+logger = logging.getLogger(__name__)
+
+MAX_TOKENIZER_PAIR_COUNT = 500_000
+COVERED_SOURCE_PERCENTILE = 99.9
+# Under a time limit: for the last checkpoint, the saved model and the interpreter's exit.
+SHUTDOWN_SECONDS = 4.0
+# Training arguments that a resumed run may change.
+_OPERATIONAL_PREFIXES = (
+    *("max_steps", "max_minutes", "num_train_epochs", "min_steps", "resume_", "save_", "eval_", "log", "report_to"),
+    *("dataloader_", "disable_tqdm", "ddp_", "hub_", "push_to_hub", "run_name"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class PhaseContext:
+    """The objects that all phases of a run share."""
+
+    recipe: Recipe
+    corpus: Corpus
+    model: PreTrainedModel
+    tokenizer: PreTrainedTokenizerBase
+    run_identity: dict[str, Any]
+
+
+def run_training(
+    recipe: Recipe,
+    files: CorpusFiles,
+    output_directory: Path,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    start_time: float | None = None,
+) -> dict[str, Any] | None:
+    """Train and save a model, resuming from the checkpoints in `output_directory` if there are any.
+
+    Args:
+        overrides: training arguments that take precedence over the recipe's.
+        start_time: the `time.monotonic()` value from which `max_minutes` counts. Defaults to now.
+    Returns:
+        The content of train_results.json on the main process, and None on the others.
+    """
+    start_time, overrides = start_time or time.monotonic(), overrides or {}
+    torch.set_flush_denormal(True)  # Denormal gradients slow a CPU down severalfold.
+    phase_arguments = [
+        create_phase_arguments(recipe, phase, overrides, output_directory, has_validation=bool(files.valid_targets))
+        for phase in recipe.phases
+    ]
+    arguments = phase_arguments[0]
+    is_main_process = arguments.process_index == 0
+    if not is_main_process:
+        logging.getLogger("hf_robust_mt").setLevel(logging.WARNING)
+    with lock_output_directory(output_directory) if is_main_process else nullcontext():
+        arguments.distributed_state.wait_for_everyone()
+        corpus = load_corpus(files, output_directory / WORK_DIRECTORY_NAME / f"corpus-{arguments.process_index}.arrow")
+        run_identity = _create_run_identity(recipe, overrides, corpus, arguments.world_size)
+        phase_directories = [Path(item.output_dir) for item in phase_arguments]
+        first_index, checkpoint = find_resume_point(phase_directories, arguments.resume_from_checkpoint, run_identity)
+        model, tokenizer = load_model(checkpoint) if checkpoint else _create_model(recipe, corpus, arguments.seed)
+        context = PhaseContext(recipe, corpus, model, tokenizer, run_identity)
+        deadline = start_time + 60 * (arguments.max_minutes or math.inf) - SHUTDOWN_SECONDS
+        results = _run_phases(context, phase_arguments, first_index, checkpoint, deadline)
+        results |= _fit_length_penalty(context, deadline)
+        if not is_main_process:
+            return None
+        text_files = {
+            "train_results.json": json.dumps(results, indent=2) + "\n",
+            "README.md": create_model_card(recipe, results, is_validated_on_asr=files.valid_asr is not None),
+        }
+        save_finished_model(output_directory, model, tokenizer, text_files)
+    return results
+
+
+def _create_run_identity(
+    recipe: Recipe, overrides: Mapping[str, Any], corpus: Corpus, process_count: int
+) -> dict[str, Any]:
+    sections = asdict(recipe) | {"training": recipe.training | dict(overrides)}
+    identity: dict[str, Any] = {"the data fingerprint": corpus.fingerprint[:16], "the process count": process_count}
+    for section, content in sections.items():
+        if isinstance(content, dict):
+            identity |= {
+                f"{section}.{name}": value
+                for name, value in content.items()
+                if not (section == "training" and name.startswith(_OPERATIONAL_PREFIXES))
+            }
+        else:
+            identity[section] = content
+    return identity
+
+
+def _create_model(recipe: Recipe, corpus: Corpus, seed: int) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    dataset = corpus.train_dataset
+    if len(dataset) > MAX_TOKENIZER_PAIR_COUNT:
+        indices = np.random.default_rng(0).choice(len(dataset), MAX_TOKENIZER_PAIR_COUNT, replace=False)
+        dataset = dataset.select(np.sort(indices), keep_in_memory=True)
+    sample = dataset[:]
+    tokenizer = train_tokenizer(sample["source"], sample["target"], recipe.tokenizer)
+    word_counts = [count_words(source) for source in sample["source"]]
+    config = RobustMTConfig(
+        vocab_size=tokenizer.vocab_size,
+        target_vocab_size=tokenizer.target_vocab_size,
+        max_source_word_count=math.ceil(np.percentile(word_counts, COVERED_SOURCE_PERCENTILE)),
+        **recipe.model,
+    )
+    set_seed(seed)
+    model = RobustMTForConditionalGeneration(config)
+    model.generation_config.length_penalty = float(recipe.length_penalties[0])
+    return model, tokenizer
+
+
+def _run_phases(
+    context: PhaseContext,
+    phase_arguments: Sequence[RobustSeq2SeqTrainingArguments],
+    first_index: int,
+    checkpoint: Path | None,
+    deadline: float,
+) -> dict[str, Any]:
+    """Run the phases from `first_index`. Time that a phase leaves unused passes to the next ones."""
+    recipe = context.recipe
+    fractions = [phase.budget_fraction for phase in recipe.phases]
+    phase_results = {}
+    for index, arguments in list(enumerate(phase_arguments))[first_index:]:
+        trainer = _create_trainer(context, arguments, index)
+        if arguments.max_minutes is not None:
+            remaining_seconds = deadline - time.monotonic() - 60 * arguments.max_minutes * sum(fractions[:first_index])
+            arguments.max_minutes = max(remaining_seconds * fractions[index] / sum(fractions[index:]), 1e-3) / 60
+        if index == first_index and checkpoint is not None:
+            logger.info("Resuming from %s", checkpoint)
+        precision = "bfloat16" if arguments.bf16 else "float16" if arguments.fp16 else "float32"
+        logger.info(
+            "Starting %s: %s, %s, world size %d",
+            *(recipe.phases[index].name, arguments.device.type, precision, arguments.world_size),
+        )
+        output = trainer.train(str(checkpoint) if checkpoint and index == first_index else None)
+        phase_results[recipe.phases[index].name] = output.metrics | {"train_steps": output.global_step}
+        trainer.accelerator.unwrap_model(context.model, keep_fp32_wrapper=False)  # Removes autocast from `forward`.
+    totals = {
+        name: sum(metrics[name] for metrics in phase_results.values())
+        for name in ("train_target_tokens", "train_step_seconds", "train_steps", "train_runtime")
+    }
+    return {
+        "train_target_tokens_per_second": totals["train_target_tokens"] / totals["train_step_seconds"],
+        **totals,
+        "train_loss": output.training_loss,
+        "train_pair_count": len(context.corpus.train_dataset),
+        "parameter_count": context.model.num_parameters(),
+        "world_size": arguments.world_size,
+        "device": arguments.device.type,
+        "precision": precision,
+        "phases": phase_results,
+    }
+
+
+def _create_trainer(
+    context: PhaseContext, arguments: RobustSeq2SeqTrainingArguments, index: int
+) -> RobustSeq2SeqTrainer:
+    recipe, corpus = context.recipe, context.corpus
+    noise_model = None
+    if recipe.phases[index].use_noise:
+        noise_model = NoiseModel.from_texts(corpus.train_dataset["source"], recipe.noise)
+    return RobustSeq2SeqTrainer(
+        context.model,
+        arguments,
+        data_collator=DataCollatorForNoisySeq2Seq(
+            context.tokenizer, noise_model=noise_model, punctuation_dropout=recipe.punctuation_dropout
+        ),
+        train_dataset=corpus.train_dataset,
+        eval_dataset=corpus.valid_dataset,
+        run_identity=context.run_identity | {"phase_index": index},
+    )
+
+
+def _fit_length_penalty(context: PhaseContext, deadline: float) -> dict[str, float]:
+    """Store the length penalty with the best validation BLEU in the model, and return that validation's scores."""
+    if context.corpus.valid_dataset is None:
+        return {}
+    validator = Validator(context.model, DataCollatorForNoisySeq2Seq(context.tokenizer), context.corpus.valid_dataset)
+    generation_config = context.model.generation_config
+    metrics_by_penalty = {}
+    for penalty in map(float, context.recipe.length_penalties):
+        start_time, generation_config.length_penalty = time.monotonic(), penalty
+        metrics_by_penalty[penalty] = validator.compute_translation_metrics()
+        if any(gather_object([2 * time.monotonic() - start_time > deadline])):  # No time for another candidate.
+            break
+    best_penalty = max(metrics_by_penalty, key=lambda penalty: metrics_by_penalty[penalty]["bleu"])
+    generation_config.length_penalty = best_penalty
+    metrics = {f"eval_{name}": value for name, value in metrics_by_penalty[best_penalty].items()}
+    return {"length_penalty": best_penalty, **metrics}

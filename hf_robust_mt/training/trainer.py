@@ -1,0 +1,188 @@
+"""The `Seq2SeqTrainer` subclass."""
+
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils.data import DataLoader, SequentialSampler
+from transformers import PrinterCallback, ProgressCallback, Seq2SeqTrainer, Seq2SeqTrainingArguments
+from transformers.trainer_utils import EvalLoopOutput
+
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
+from hf_robust_mt.modeling.generation import GENERATION_DEFAULTS
+from hf_robust_mt.modeling.loss import IGNORED_LABEL
+from hf_robust_mt.training.arguments import RobustSeq2SeqTrainingArguments, extend_arguments
+from hf_robust_mt.training.batching import KeyedDataset, LengthSortedBatchSampler, measure_token_lengths
+from hf_robust_mt.training.checkpoints import (
+    RECORD_FILE_NAME,
+    CheckpointRecord,
+    find_last_checkpoint,
+    read_record,
+    write_record,
+)
+from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
+from hf_robust_mt.training.progress import ProgressReporter
+from hf_robust_mt.training.schedule import ScheduleState, TrainingSchedule, create_timed_scheduler
+from hf_robust_mt.training.validation import Validator
+from hf_robust_mt.translation.loading import silence_transformers
+
+
+class RobustSeq2SeqTrainer(Seq2SeqTrainer):
+    """Trains any sequence-to-sequence model on text columns through `DataCollatorForNoisySeq2Seq`.
+
+    It adds length-sorted batches, per-example noise keys that make a resume exact, and the options of
+    `RobustSeq2SeqTrainingArguments`; plain `Seq2SeqTrainingArguments` work too. Without `compute_metrics`,
+    evaluation reports loss, perplexity and lowercase BLEU, n-gram precision and length ratio.
+
+    Args:
+        run_identity: JSON values stored in each checkpoint.
+    """
+
+    args: RobustSeq2SeqTrainingArguments
+
+    def __init__(
+        self,
+        model: Any = None,
+        args: Seq2SeqTrainingArguments | None = None,
+        *positional: Any,
+        run_identity: dict[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        args = extend_arguments(args or RobustSeq2SeqTrainingArguments())
+        args.remove_unused_columns = False
+        super().__init__(model, args, *positional, **kwargs)
+        if not isinstance(self.data_collator, DataCollatorForNoisySeq2Seq):
+            raise InputError(f"data_collator must be a DataCollatorForNoisySeq2Seq, received {self.data_collator!r}")
+        self.run_identity = run_identity or {}
+        self.has_fused_loss = self.model.config.model_type == RobustMTConfig.model_type and not self.compute_loss_func
+        if self.has_fused_loss:
+            self.label_smoother = None
+            args.ddp_find_unused_parameters = bool(args.ddp_find_unused_parameters)
+        if self.model.generation_config.max_length is None:  # `prediction_step` would store a limit of 20 tokens.
+            self.model.generation_config.max_length = GENERATION_DEFAULTS["max_length"]
+        self.schedule = TrainingSchedule()
+        self.remove_callback(PrinterCallback)
+        self.remove_callback(ProgressCallback)
+        # The schedule runs directly after the default flow, so that other callbacks can override both.
+        self.callback_handler.callbacks.insert(1, self.schedule)
+        self.add_callback(ProgressReporter(self.schedule))
+
+    def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
+        """With `resume_from_checkpoint=True`, resume from the last complete checkpoint in `output_dir`."""
+        checkpoint = Path(resume_from_checkpoint) if not isinstance(resume_from_checkpoint, bool | None) else None
+        if resume_from_checkpoint is True and not (checkpoint := find_last_checkpoint(Path(self.args.output_dir))):
+            raise InputError(f"{self.args.output_dir}: no complete checkpoint to resume from")
+        self.schedule.start_clock(read_record(checkpoint).schedule if checkpoint else ScheduleState())
+        output = super().train(checkpoint and str(checkpoint), *args, **kwargs)
+        self.schedule.collect_token_counts()
+        state = self.schedule.state
+        output.metrics["train_target_tokens"] = state.target_token_count
+        output.metrics["train_step_seconds"] = state.training_seconds
+        output.metrics["train_target_tokens_per_second"] = state.target_token_count / state.training_seconds
+        return output
+
+    def get_train_dataloader(self) -> DataLoader:
+        """Return this process's batches. The sampler shards them, since they differ in size."""
+        args = self.args
+        self.batch_sampler = LengthSortedBatchSampler(
+            measure_token_lengths(self.train_dataset, self.data_collator.tokenizer),
+            max_token_count=args.max_tokens_per_batch,
+            max_sentence_count=self._train_batch_size,
+            seed=args.seed if args.data_seed is None else args.data_seed,
+            process_index=args.process_index,
+            process_count=args.world_size,
+        )
+        return DataLoader(
+            KeyedDataset(self.train_dataset),
+            batch_sampler=self.batch_sampler,
+            collate_fn=self.data_collator,
+            num_workers=args.dataloader_num_workers,
+            pin_memory=args.dataloader_pin_memory and args.device.type == "cuda",
+            persistent_workers=args.dataloader_persistent_workers,
+            prefetch_factor=args.dataloader_prefetch_factor,
+            multiprocessing_context=args.dataloader_multiprocessing_context,
+            generator=torch.Generator(),  # Starting an epoch must not advance the generator that dropout uses.
+        )
+
+    def set_initial_training_values(self, args: Any, dataloader: DataLoader) -> Any:
+        steps_per_epoch = math.ceil(len(dataloader) / args.gradient_accumulation_steps)
+        if args.max_steps < 0 and args.num_train_epochs * steps_per_epoch < args.min_steps:
+            args.max_steps = args.min_steps
+        return super().set_initial_training_values(args, dataloader)
+
+    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+        if self.lr_scheduler is None and self.args.max_minutes is not None:
+            self.lr_scheduler = create_timed_scheduler(optimizer or self.optimizer, self.args, self.schedule)
+            self._created_lr_scheduler = True
+        return super().create_scheduler(num_training_steps, optimizer)
+
+    def _run_epoch(self, **kwargs: Any) -> None:
+        if self.schedule.is_finished(self.args, self.state):  # The run resumed from its own last step.
+            self.control.should_training_stop = True
+            return
+        self.batch_sampler.epoch = kwargs["epoch"]
+        self._update_noise_start()
+        super()._run_epoch(**kwargs)
+
+    def _update_noise_start(self) -> None:
+        """Fix the first noisy batch in advance, so that it does not depend on how far the loader has read ahead."""
+        args = self.args
+        if args.max_minutes is not None and self.schedule.state.progress >= args.noise_start_fraction:
+            self.batch_sampler.clean_batch_count = 0
+            return
+        steps_per_epoch = math.ceil(len(self.batch_sampler) / args.gradient_accumulation_steps)
+        epoch, step = divmod(math.ceil(args.noise_start_fraction * self.state.max_steps), steps_per_epoch)
+        self.batch_sampler.clean_batch_count = epoch * len(self.batch_sampler) + step * args.gradient_accumulation_steps
+
+    def get_batch_samples(self, epoch_iterator: Any, num_batches: int, device: torch.device) -> Any:
+        self.schedule.start_step()
+        self._update_noise_start()
+        batches, label_count = super().get_batch_samples(epoch_iterator, num_batches, device)
+        self.schedule.local_token_count += sum(int((batch["labels"] != IGNORED_LABEL).sum()) for batch in batches)
+        return batches, label_count
+
+    def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **kwargs: Any) -> Any:
+        if self.has_fused_loss and model.training:
+            inputs = {**inputs, "label_smoothing": self.args.label_smoothing_factor, "output_logits": return_outputs}
+        return super().compute_loss(model, inputs, return_outputs, **kwargs)
+
+    def floating_point_ops(self, inputs: dict[str, Any]) -> int:
+        """Skip the estimate, which counts the model's parameters in every step."""
+        return 0
+
+    def _get_dataloader(self, dataset: Any, *args: Any, **kwargs: Any) -> DataLoader:
+        """Create an evaluation or prediction loader, whose examples are never noised."""
+        return super()._get_dataloader(KeyedDataset(dataset), *args, **kwargs)
+
+    def _get_eval_sampler(self, eval_dataset: Any) -> SequentialSampler:
+        return SequentialSampler(eval_dataset)
+
+    def evaluation_loop(self, dataloader: Any, description: str, *args: Any, **kwargs: Any) -> EvalLoopOutput:
+        start_time = time.monotonic()
+        if description == "Evaluation" and self.compute_metrics is None:
+            validator = Validator(self.model, self.data_collator, dataloader.dataset)
+            metrics = validator.compute_loss_metrics()
+            if not self.args.prediction_loss_only:
+                metrics |= validator.compute_translation_metrics(num_beams=self._gen_kwargs.get("num_beams"))
+            metrics = {f"{kwargs['metric_key_prefix']}_{name}": value for name, value in metrics.items()}
+            output = EvalLoopOutput(None, None, metrics, len(dataloader.dataset))
+        else:
+            # Unlike the base class's choice, this drops the examples repeated to fill the last distributed batch.
+            self.gather_function = self.accelerator.gather_for_metrics
+            output = super().evaluation_loop(dataloader, description, *args, **kwargs)
+        self.schedule.state.validation_seconds = time.monotonic() - start_time
+        return output
+
+    def _save_checkpoint(self, model: Any, trial: Any) -> None:
+        directory = Path(self._get_output_dir(trial=trial), f"checkpoint-{self.state.global_step}")
+        if self.args.should_save:
+            (directory / RECORD_FILE_NAME).unlink(missing_ok=True)
+        with silence_transformers():
+            super()._save_checkpoint(model, trial)
+        self.schedule.collect_token_counts()
+        self.accelerator.wait_for_everyone()
+        if self.args.should_save:
+            write_record(directory, CheckpointRecord(self.schedule.state, self.run_identity))

@@ -1,0 +1,55 @@
+"""Scored translations, and their combination across the sentences of a line."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hf_robust_mt.text.segmentation import join_sentences
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Candidate:
+    """A translation. For a line of several sentences, each number is the sum over its sentences.
+
+    Attributes:
+        score: log_probability / token_count ** length_penalty, by which candidates are ranked.
+        token_count: generated tokens, end-of-sentence included.
+        is_truncated: whether generation stopped at the length limit.
+    """
+
+    text: str
+    score: float
+    log_probability: float
+    token_count: int
+    is_truncated: bool
+
+
+def concatenate_candidates(candidates: Sequence[Candidate]) -> Candidate:
+    return Candidate(
+        text=join_sentences([candidate.text for candidate in candidates]),
+        score=sum(candidate.score for candidate in candidates),
+        log_probability=sum(candidate.log_probability for candidate in candidates),
+        token_count=sum(candidate.token_count for candidate in candidates),
+        is_truncated=any(candidate.is_truncated for candidate in candidates),
+    )
+
+
+def combine_candidate_lists(candidate_lists: Sequence[Sequence[Candidate]], count: int) -> list[Candidate]:
+    """Return the `count` best concatenations of one candidate per list. Each list is sorted best first."""
+    if len(candidate_lists) <= 1:
+        return list(candidate_lists[0][:count]) if candidate_lists else [concatenate_candidates([])]
+    middle = len(candidate_lists) // 2
+    prefixes = combine_candidate_lists(candidate_lists[:middle], count)
+    suffixes = combine_candidate_lists(candidate_lists[middle:], count)
+    # The pair of ranks (i, j) is outscored by i * j - 1 others, so only pairs with i * j <= count can be selected.
+    pairs = [(prefix, suffix) for rank, prefix in enumerate(prefixes, 1) for suffix in suffixes[: count // rank]]
+    best_pairs = heapq.nlargest(count, pairs, key=lambda pair: pair[0].score + pair[1].score)
+    return remove_duplicates([concatenate_candidates(pair) for pair in best_pairs])
+
+
+def remove_duplicates(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Keep the first candidate of each text; different token sequences can spell the same text."""
+    candidates_by_text: dict[str, Candidate] = {}
+    for candidate in candidates:
+        candidates_by_text.setdefault(candidate.text, candidate)
+    return list(candidates_by_text.values())

@@ -1,0 +1,67 @@
+"""Loading of a sequence-to-sequence model with its tokenizer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers.utils import logging as transformers_logging
+
+from hf_robust_mt.errors import InputError
+
+
+def load_model(name: str | Path) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """Load a directory or a Hub id in float32. No remote code or pickle is executed, and no tensor may be missing."""
+    _check_local_path(str(name))
+    try:
+        with silence_transformers():
+            model, loading_report = AutoModelForSeq2SeqLM.from_pretrained(
+                name,
+                trust_remote_code=False,
+                use_safetensors=True,
+                dtype=torch.float32,
+                output_loading_info=True,
+                ignore_mismatched_sizes=True,
+            )
+            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    except Exception as error:  # Each file format and the Hub client raise their own exception types.
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"{name}: cannot load a sequence-to-sequence model and its tokenizer ({cause}). "
+            "Expected a directory or Hub id with config.json, safetensors weights and tokenizer files."
+        ) from error
+    mismatched_names = [entry[0] for entry in loading_report["mismatched_keys"]]
+    if invalid_names := sorted([*loading_report["missing_keys"], *mismatched_names]):
+        raise InputError(
+            f"{name}: {len(invalid_names)} tensors are missing from the weights or have the wrong shape, "
+            f"starting with {invalid_names[0]}. Restore the model files."
+        )
+    if getattr(tokenizer, "src_lang", None) and model.generation_config.forced_bos_token_id is None:
+        raise InputError(
+            f"{name}: the model is multilingual and has no target language. "
+            "Set forced_bos_token_id in its generation_config.json."
+        )
+    return model, tokenizer
+
+
+@contextmanager
+def silence_transformers() -> Iterator[None]:
+    """Hide the progress bars and reports that Transformers prints while it loads or saves a model."""
+    verbosity, has_progress_bar = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        if has_progress_bar:
+            transformers_logging.enable_progress_bar()
+
+
+def _check_local_path(name: str) -> None:
+    """Reject a local path without a model, so that it is not sent to the Hub as a repository id."""
+    path = Path(name)
+    is_local = path.exists() or path.is_absolute() or name.startswith(".") or len(path.parts) > 2
+    if is_local and not (path / "config.json").is_file():
+        raise InputError(f"{name}: not a model directory. Expected a directory with config.json, or a Hub id.")

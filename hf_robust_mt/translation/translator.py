@@ -1,0 +1,152 @@
+"""Translation of lines: sentence splitting, length-sorted batches and n-best lists."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Self
+
+import torch
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.text.segmentation import split_long_sentence, split_sentences
+from hf_robust_mt.translation.batch_decoding import decode_batch
+from hf_robust_mt.translation.candidates import Candidate, combine_candidate_lists
+from hf_robust_mt.translation.loading import load_model
+
+logger = logging.getLogger(__name__)
+
+MAX_BEAM_COUNT = 1000
+DEFAULT_BEAM_COUNT = 5
+DTYPES = {"auto": torch.float32, "fp32": torch.float32, "bf16": torch.bfloat16}
+# A sentence of up to the lower bound is never split; the default applies where the model stores no count.
+MIN_SPLIT_WORD_COUNT, DEFAULT_SPLIT_WORD_COUNT, MAX_SPLIT_WORD_COUNT = 20, 100, 200
+# Hypotheses per batch if no batch size is given.
+CPU_HYPOTHESIS_COUNT, GPU_HYPOTHESIS_COUNT = 640, 5120
+# A batch of sentences with more characters than this each has proportionally fewer sentences.
+TYPICAL_SENTENCE_LENGTH = 100
+
+
+class Translator:
+    """Translates lines of text with any Transformers sequence-to-sequence model.
+
+    A line is split into sentences, and a sentence longer than those that the model was trained on into chunks.
+    `source_prefix` is prepended to each of them.
+    """
+
+    def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, source_prefix: str = "") -> None:
+        self.model = model
+        self.tokenizer = tokenizer
+        self.source_prefix = source_prefix
+
+    @classmethod
+    def from_pretrained(cls, name: str | Path, *, precision: str = "auto", device: str | None = None) -> Self:
+        """Load a directory or a Hub id onto `device`, which defaults to a GPU if there is one."""
+        if precision not in DTYPES:
+            raise InputError(f"precision must be one of {', '.join(DTYPES)}; received {precision!r}")
+        model, tokenizer = load_model(name)
+        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        return cls(model.to(device=device, dtype=DTYPES[precision]), tokenizer)
+
+    def translate_segments(
+        self,
+        lines: Iterable[str],
+        *,
+        num_beams: int | None = None,
+        batch_size: int | None = None,
+        first_line_number: int | None = 1,
+    ) -> list[str]:
+        """Return one translation per line; an empty line gives an empty one.
+
+        Args:
+            num_beams: defaults to the model's setting, or 5.
+            batch_size: the most sentences per batch. It does not affect the result in float32.
+            first_line_number: numbers the lines in warnings about the length limit; None disables the warnings.
+        """
+        candidate_lists = self._translate_lines(lines, None, num_beams, batch_size, first_line_number)
+        return [candidates[0].text for candidates in candidate_lists]
+
+    def generate_n_best_lists(
+        self,
+        lines: Iterable[str],
+        *,
+        n_best: int,
+        num_beams: int | None = None,
+        batch_size: int | None = None,
+        first_line_number: int | None = 1,
+    ) -> list[list[Candidate]]:
+        """Return 1 to `n_best` distinct candidates per line, best first. The beam is widened to `n_best`."""
+        return self._translate_lines(lines, n_best, num_beams, batch_size, first_line_number)
+
+    def _translate_lines(
+        self,
+        lines: Iterable[str],
+        n_best: int | None,
+        num_beams: int | None,
+        batch_size: int | None,
+        first_line_number: int | None,
+    ) -> list[list[Candidate]]:
+        if isinstance(lines, str):
+            raise TypeError("lines must be an iterable of strings, not one string")
+        check_search_options(num_beams=num_beams, n_best=n_best, batch_size=batch_size)
+        num_beams = max(num_beams or self.model.generation_config.num_beams or DEFAULT_BEAM_COUNT, n_best or 1)
+        sentence_lists = [self._split_line(line) for line in lines]
+        distinct_sentences = dict.fromkeys(sentence for sentences in sentence_lists for sentence in sentences)
+        candidates_by_sentence = self._decode_sentences(distinct_sentences, num_beams, batch_size, n_best is not None)
+        candidate_lists = [
+            combine_candidate_lists([candidates_by_sentence[sentence] for sentence in sentences], n_best or 1)
+            for sentences in sentence_lists
+        ]
+        if first_line_number is not None:
+            for line_number, candidates in enumerate(candidate_lists, first_line_number):
+                if candidates[0].is_truncated:
+                    logger.warning("warning: line %d: the translation was cut at the length limit", line_number)
+        return candidate_lists
+
+    def _split_line(self, line: str) -> list[str]:
+        trained_count = getattr(self.model.config, "max_source_word_count", None) or DEFAULT_SPLIT_WORD_COUNT
+        trained_count = min(trained_count, MAX_SPLIT_WORD_COUNT)
+        max_word_count = max(trained_count, MIN_SPLIT_WORD_COUNT)
+        # Few training sentences are near the maximum, so chunks are shorter than that.
+        chunk_word_count = max(1, trained_count * 2 // 3)
+        return [
+            self.source_prefix + chunk
+            for sentence in split_sentences(line)
+            for chunk in split_long_sentence(sentence, max_word_count=max_word_count, chunk_word_count=chunk_word_count)
+        ]
+
+    def _decode_sentences(
+        self, sentences: Iterable[str], num_beams: int, batch_size: int | None, output_n_best: bool
+    ) -> dict[str, list[Candidate]]:
+        hypothesis_count = CPU_HYPOTHESIS_COUNT if self.model.device.type == "cpu" else GPU_HYPOTHESIS_COUNT
+        candidates_by_sentence: dict[str, list[Candidate]] = {}
+        was_training = self.model.training
+        self.model.eval()
+        try:
+            for batch in _iterate_batches(sentences, batch_size or max(1, hypothesis_count // num_beams)):
+                candidate_lists = decode_batch(
+                    self.model, self.tokenizer, batch, num_beams=num_beams, output_n_best=output_n_best
+                )
+                candidates_by_sentence.update(zip(batch, candidate_lists, strict=True))
+        finally:
+            self.model.train(was_training)
+        return candidates_by_sentence
+
+
+def check_search_options(*, num_beams: int | None, n_best: int | None, batch_size: int | None) -> None:
+    for name, value in (("num_beams", num_beams), ("n_best", n_best)):
+        if value is not None and not 1 <= value <= MAX_BEAM_COUNT:
+            raise InputError(f"{name} must be in [1, {MAX_BEAM_COUNT}], received {value}")
+    if batch_size is not None and batch_size < 1:
+        raise InputError(f"batch_size must be positive, received {batch_size}")
+
+
+def _iterate_batches(sentences: Iterable[str], batch_size: int) -> Iterator[list[str]]:
+    """Yield batches of similar length, longest first."""
+    sorted_sentences = sorted(sentences, key=len, reverse=True)
+    start = 0
+    while start < len(sorted_sentences):
+        length = max(len(sorted_sentences[start]), TYPICAL_SENTENCE_LENGTH)
+        end = start + max(1, batch_size * TYPICAL_SENTENCE_LENGTH // length)
+        yield sorted_sentences[start:end]
+        start = end
