@@ -15,7 +15,7 @@ def run_fused_lstm(lstm: nn.LSTM, inputs: Tensor, state: LSTMState | None = None
     """
     # CUDA autocast would run the cuDNN kernel in float16, whose gradients underflow without loss scaling.
     with torch.autocast("cuda", enabled=False):
-        dtype = lstm.weight_hh_l0.dtype
+        dtype = next(lstm.parameters()).dtype
         if inputs.is_cpu and torch.is_autocast_enabled("cpu"):
             dtype = torch.get_autocast_dtype("cpu")
         initial_state = None if state is None else tuple(tensor[None].to(dtype).contiguous() for tensor in state)
@@ -33,12 +33,13 @@ def update_lstm_state(gates: Tensor, cell: Tensor) -> LSTMState:
 def run_variational_lstm(lstm: nn.LSTM, inputs: Tensor, probability: float) -> Tensor:
     """Run an LSTM with one input mask and one recurrent mask per sequence (Gal and Ghahramani, 2016)."""
     batch_size = inputs.shape[0]
+    input_weight, hidden_weight, input_bias, hidden_bias = lstm.parameters()
     inputs = inputs * sample_dropout_mask((batch_size, 1, lstm.input_size), probability, inputs)
-    input_gates = nn.functional.linear(inputs, lstm.weight_ih_l0, lstm.bias_ih_l0 + lstm.bias_hh_l0)
+    input_gates = nn.functional.linear(inputs, input_weight, input_bias + hidden_bias)
     recurrent_mask = sample_dropout_mask((batch_size, lstm.hidden_size), probability, inputs)
     hidden = cell = inputs.new_zeros(batch_size, lstm.hidden_size)
     outputs = []
     for step_gates in input_gates.unbind(dim=1):
-        hidden, cell = update_lstm_state(torch.addmm(step_gates, hidden * recurrent_mask, lstm.weight_hh_l0.T), cell)
+        hidden, cell = update_lstm_state(torch.addmm(step_gates, hidden * recurrent_mask, hidden_weight.T), cell)
         outputs.append(hidden)
     return torch.stack(outputs, dim=1)

@@ -1,8 +1,26 @@
 """Training arguments."""
 
+import math
 from dataclasses import dataclass, field
 
 from transformers import Seq2SeqTrainingArguments
+
+# The base class accepts values outside these ranges, which then fail inside the training loop.
+_RANGE_CHECKS = (
+    (
+        "max_tokens_per_batch max_minutes restart_after_evaluations per_device_train_batch_size num_train_epochs "
+        "gradient_accumulation_steps generation_num_beams",
+        "positive",
+        lambda value: 0 < value < math.inf,
+    ),
+    (
+        "learning_rate weight_decay adam_epsilon dataloader_num_workers max_restart_count seed data_seed",
+        "non-negative",
+        lambda value: 0 <= value < math.inf,
+    ),
+    ("noise_start_fraction label_smoothing_factor", "in [0, 1]", lambda value: 0 <= value <= 1),
+    ("adam_beta1 adam_beta2", "in [0, 1)", lambda value: 0 <= value < 1),
+)
 
 
 @dataclass
@@ -39,11 +57,10 @@ class RobustSeq2SeqTrainingArguments(Seq2SeqTrainingArguments):
     max_restart_count: int = field(default=3, metadata={"help": "The run ends instead of one more restart."})
 
     def __post_init__(self) -> None:
-        for name in ("max_tokens_per_batch", "max_minutes", "restart_after_evaluations", "per_device_train_batch_size"):
-            if (value := getattr(self, name)) is not None and not value > 0:
-                raise ValueError(f"{name} must be positive, received {value}")
-        if not 0 <= self.noise_start_fraction <= 1:
-            raise ValueError(f"noise_start_fraction must be in [0, 1], received {self.noise_start_fraction}")
+        for names, description, is_valid in _RANGE_CHECKS:
+            for name in names.split():
+                if (value := getattr(self, name)) is not None and not is_valid(value):
+                    raise ValueError(f"{name} must be {description}, received {value}")
         if self.restart_after_evaluations and not self.metric_for_best_model:
             raise ValueError("restart_after_evaluations requires metric_for_best_model")
         super().__post_init__()

@@ -1,4 +1,4 @@
-"""The record that marks a checkpoint as complete and identifies its run."""
+"""The record that marks a checkpoint as complete."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -17,11 +17,11 @@ class CheckpointRecord:
     """Written after all other files of a checkpoint.
 
     Attributes:
-        run_identity: the data fingerprint and the settings that a resumed run must share.
+        metadata: JSON values from the caller of the trainer.
     """
 
     schedule: ScheduleState
-    run_identity: dict[str, Any]
+    metadata: dict[str, Any]
 
 
 def write_record(checkpoint_directory: Path, record: CheckpointRecord) -> None:
@@ -32,7 +32,7 @@ def write_record(checkpoint_directory: Path, record: CheckpointRecord) -> None:
 def read_record(checkpoint_directory: Path) -> CheckpointRecord:
     try:
         content = json.loads((checkpoint_directory / RECORD_FILE_NAME).read_bytes())
-        return CheckpointRecord(ScheduleState(**content["schedule"]), content["run_identity"])
+        return CheckpointRecord(ScheduleState(**content["schedule"]), content["metadata"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(
             f"{checkpoint_directory}: not a complete checkpoint, since {RECORD_FILE_NAME} is missing or invalid. "

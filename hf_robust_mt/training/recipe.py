@@ -105,11 +105,14 @@ def _create_recipe(defaults: dict[str, Any], overrides: dict[str, Any], base: st
     content["training"] = merge_training_settings(defaults["training"], _read_training_section(overrides))
     if not isinstance(content["phases"], list):
         raise InputError(f"phases must be a list, received {content['phases']!r}")
-    content["phases"] = [
-        Phase(**_check_keys(phase, _get_field_names(Phase), "a phase") | {"training": _read_training_section(phase)})
-        for phase in content["phases"]
-    ]
+    content["phases"] = [_create_phase(phase) for phase in content["phases"]]
     return Recipe(**content)
+
+
+def _create_phase(content: Any) -> Phase:
+    content = dict(_check_keys(content, _get_field_names(Phase), "a phase"))
+    content["training"] = _read_training_section(content)
+    return Phase(**content)
 
 
 def _read_training_section(parent: Mapping[str, Any]) -> dict[str, Any]:

@@ -58,6 +58,7 @@ class PhaseContext:
     model: PreTrainedModel
     tokenizer: PreTrainedTokenizerBase
     run_identity: dict[str, Any]
+    phase_results: dict[str, dict[str, float]]  # By name, for the phases that have ended.
 
 
 def run_training(
@@ -91,11 +92,11 @@ def run_training(
         corpus = load_corpus(files, output_directory / WORK_DIRECTORY_NAME / f"corpus-{arguments.process_index}.arrow")
         run_identity = _create_run_identity(recipe, overrides, corpus, arguments.world_size)
         phase_directories = [Path(item.output_dir) for item in phase_arguments]
-        first_index, checkpoint = find_resume_point(phase_directories, arguments.resume_from_checkpoint, run_identity)
+        checkpoint, phase_results = find_resume_point(phase_directories, arguments.resume_from_checkpoint, run_identity)
         model, tokenizer = load_model(checkpoint) if checkpoint else _create_model(recipe, corpus, arguments.seed)
-        context = PhaseContext(recipe, corpus, model, tokenizer, run_identity)
+        context = PhaseContext(recipe, corpus, model, tokenizer, run_identity, phase_results)
         deadline = start_time + 60 * (arguments.max_minutes or math.inf) - SHUTDOWN_SECONDS
-        results = _run_phases(context, phase_arguments, first_index, checkpoint, deadline)
+        results = _run_phases(context, phase_arguments, checkpoint, deadline)
         results |= _fit_length_penalty(context, deadline)
         if not is_main_process:
             return None
@@ -147,14 +148,14 @@ def _create_model(recipe: Recipe, corpus: Corpus, seed: int) -> tuple[PreTrained
 def _run_phases(
     context: PhaseContext,
     phase_arguments: Sequence[RobustSeq2SeqTrainingArguments],
-    first_index: int,
     checkpoint: Path | None,
     deadline: float,
 ) -> dict[str, Any]:
-    """Run the phases from `first_index`. Time that a phase leaves unused passes to the next ones."""
+    """Run the phases that have no result yet. Time that a phase leaves unused passes to the next ones."""
     recipe = context.recipe
     fractions = [phase.budget_fraction for phase in recipe.phases]
-    phase_results = {}
+    phase_results = context.phase_results
+    first_index = len(phase_results)
     for index, arguments in list(enumerate(phase_arguments))[first_index:]:
         trainer = _create_trainer(context, arguments, index)
         if arguments.max_minutes is not None:
@@ -202,7 +203,7 @@ def _create_trainer(
         ),
         train_dataset=corpus.train_dataset,
         eval_dataset=corpus.valid_dataset,
-        run_identity=context.run_identity | {"phase_index": index},
+        checkpoint_metadata={"run_identity": context.run_identity, "phase_results": context.phase_results},
     )
 
 

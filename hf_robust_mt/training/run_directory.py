@@ -49,19 +49,18 @@ def lock_output_directory(directory: Path) -> Iterator[None]:
 
 def find_resume_point(
     phase_directories: Sequence[Path], requested_checkpoint: str | None, run_identity: Mapping[str, Any]
-) -> tuple[int, Path | None]:
-    """Return the index of the phase to run first, and the checkpoint of that phase to resume from."""
+) -> tuple[Path | None, dict[str, Any]]:
+    """Return the checkpoint to resume from, and the results of the phases that ended before it."""
     checkpoint = next(filter(None, map(find_last_checkpoint, reversed(phase_directories))), None)
     if checkpoint is not None:
-        _read_phase_index(checkpoint, run_identity)  # Checkpoints of another run must not be overwritten.
+        _check_run_identity(checkpoint, run_identity)  # Checkpoints of another run must not be overwritten.
     if requested_checkpoint is not None and requested_checkpoint.lower() != "true":
-        checkpoint = Path(requested_checkpoint)
-    return (0, None) if checkpoint is None else (_read_phase_index(checkpoint, run_identity), checkpoint)
+        _check_run_identity(checkpoint := Path(requested_checkpoint), run_identity)
+    return checkpoint, {} if checkpoint is None else read_record(checkpoint).metadata["phase_results"]
 
 
-def _read_phase_index(checkpoint: Path, run_identity: Mapping[str, Any]) -> int:
-    saved_identity = dict(read_record(checkpoint).run_identity)
-    phase_index = saved_identity.pop("phase_index", 0)
+def _check_run_identity(checkpoint: Path, run_identity: Mapping[str, Any]) -> None:
+    saved_identity = read_record(checkpoint).metadata.get("run_identity", {})
     current_identity = json.loads(json.dumps(run_identity))
     for name in current_identity | saved_identity:
         if (saved_value := saved_identity.get(name)) != (current_value := current_identity.get(name)):
@@ -69,7 +68,6 @@ def _read_phase_index(checkpoint: Path, run_identity: Mapping[str, Any]) -> int:
                 f"{checkpoint}: the checkpoint belongs to a run with other settings: {name} was {saved_value} and is "
                 f"{current_value}. Repeat the original command to resume, or give another --output-dir."
             )
-    return phase_index
 
 
 def save_finished_model(

@@ -43,6 +43,7 @@ class TrainingSchedule(TrainerCallback):
         self.state = ScheduleState()
         self.start_time = self.step_start_time = time.monotonic()
         self.time_limit = math.inf
+        self.previous_progress = 0.0
         self.local_token_count = 0  # Target tokens of this process that `state` does not include yet.
 
     def start_clock(self, state: ScheduleState) -> None:
@@ -67,15 +68,18 @@ class TrainingSchedule(TrainerCallback):
         self.time_limit = max(60 * (args.max_minutes or math.inf) - (time.monotonic() - self.start_time), 1e-3)
         self.start_time = time.monotonic() - self.state.elapsed_seconds
 
-    def on_step_end(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
-        previous_progress, progress = self.state.progress, state.global_step / state.max_steps
+    def on_optimizer_step(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
+        """Update the progress before the scheduler computes the next learning rate from it."""
+        self.previous_progress, progress = self.state.progress, (state.global_step + 1) / state.max_steps
         self.state.elapsed_seconds = time.monotonic() - self.start_time
+        if args.max_minutes is not None:
+            progress = max(progress, self.previous_progress, self._measure_time_progress(args))
+        self.state.progress = min(progress, 1.0)
+
+    def on_step_end(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
         self.state.training_seconds += time.monotonic() - self.step_start_time
         if args.max_minutes is not None:
-            progress = max(progress, previous_progress, self._measure_time_progress(args))
-        self.state.progress = min(progress, 1.0)
-        if args.max_minutes is not None:
-            self._apply_fractional_intervals(args, control, previous_progress)
+            self._apply_fractional_intervals(args, control)
             control.should_training_stop |= self.is_finished(args, state)
 
     def on_evaluate(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
@@ -101,7 +105,7 @@ class TrainingSchedule(TrainerCallback):
         reserved_seconds = min(reserved_seconds, MAX_RESERVED_FRACTION * self.time_limit)
         return self.state.elapsed_seconds / (self.time_limit - reserved_seconds)
 
-    def _apply_fractional_intervals(self, args: Any, control: TrainerControl, previous_progress: float) -> None:
+    def _apply_fractional_intervals(self, args: Any, control: TrainerControl) -> None:
         """Replace the default flow, which relates a fraction to max_steps and ignores the time limit."""
         for flag, strategy, interval in (
             ("should_log", args.logging_strategy, args.logging_steps),
@@ -109,7 +113,7 @@ class TrainingSchedule(TrainerCallback):
             ("should_save", args.save_strategy, args.save_steps),
         ):
             if strategy == "steps" and interval < 1:
-                setattr(control, flag, self.state.progress // interval > previous_progress // interval)
+                setattr(control, flag, self.state.progress // interval > self.previous_progress // interval)
             if strategy == "steps" and self.state.progress >= 1:
                 setattr(control, flag, True)
         is_validation_slow = self.state.validation_seconds > MAX_VALIDATION_FRACTION * self.time_limit

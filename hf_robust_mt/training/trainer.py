@@ -38,7 +38,7 @@ class RobustSeq2SeqTrainer(Seq2SeqTrainer):
     evaluation reports loss, perplexity and lowercase BLEU, n-gram precision and length ratio.
 
     Args:
-        run_identity: JSON values stored in each checkpoint.
+        checkpoint_metadata: JSON values stored in each checkpoint.
     """
 
     args: RobustSeq2SeqTrainingArguments
@@ -48,7 +48,7 @@ class RobustSeq2SeqTrainer(Seq2SeqTrainer):
         model: Any = None,
         args: Seq2SeqTrainingArguments | None = None,
         *positional: Any,
-        run_identity: dict[str, Any] | None = None,
+        checkpoint_metadata: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
         args = extend_arguments(args or RobustSeq2SeqTrainingArguments())
@@ -56,7 +56,7 @@ class RobustSeq2SeqTrainer(Seq2SeqTrainer):
         super().__init__(model, args, *positional, **kwargs)
         if not isinstance(self.data_collator, DataCollatorForNoisySeq2Seq):
             raise InputError(f"data_collator must be a DataCollatorForNoisySeq2Seq, received {self.data_collator!r}")
-        self.run_identity = run_identity or {}
+        self.checkpoint_metadata = checkpoint_metadata or {}
         self.has_fused_loss = self.model.config.model_type == RobustMTConfig.model_type and not self.compute_loss_func
         if self.has_fused_loss:
             self.label_smoother = None
@@ -185,4 +185,4 @@ class RobustSeq2SeqTrainer(Seq2SeqTrainer):
         self.schedule.collect_token_counts()
         self.accelerator.wait_for_everyone()
         if self.args.should_save:
-            write_record(directory, CheckpointRecord(self.schedule.state, self.run_identity))
+            write_record(directory, CheckpointRecord(self.schedule.state, self.checkpoint_metadata))

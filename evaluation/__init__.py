@@ -1,0 +1,1 @@
+"""Scripts that run the package on a corpus and print its scores."""

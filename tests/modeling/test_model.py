@@ -1,0 +1,143 @@
+import pytest
+import torch
+from transformers import GenerationMixin
+
+from hf_robust_mt import RobustMTConfig, RobustMTForConditionalGeneration
+from hf_robust_mt.modeling import loss as loss_module
+from hf_robust_mt.modeling.dropout import apply_word_type_dropout, sample_dropout_mask
+from hf_robust_mt.modeling.recurrence import run_fused_lstm, run_variational_lstm
+
+SOURCE_IDS = torch.tensor([[5, 6, 7, 8, 9, 3], [10, 4, 3, 0, 0, 0], [11, 3, 0, 0, 0, 0]])
+LABELS = torch.tensor([[4, 5, 3, -100], [6, 7, 8, 3], [9, 3, -100, -100]])
+
+
+def create_model(decoder_type, **settings):
+    torch.manual_seed(0)
+    sizes = {"embedding_size": 16, "encoder_hidden_size": 8, "decoder_hidden_size": 24}
+    config = RobustMTConfig(vocab_size=12, target_vocab_size=14, decoder_type=decoder_type, **sizes, **settings)
+    model = RobustMTForConditionalGeneration(config).eval()
+    with torch.no_grad():
+        for parameter in model.parameters():  # Large weights give distinct hypotheses of varied length.
+            parameter.normal_(std=0.5)
+    return model
+
+
+def remove_padding(token_ids):
+    return token_ids[: token_ids.index(3) + 1] if 3 in token_ids else token_ids
+
+
+@pytest.fixture(params=["fused", "input_feeding"])
+def model(request):
+    return create_model(request.param)
+
+
+def test_padding_does_not_change_logits(model):
+    batch_logits = model(SOURCE_IDS, SOURCE_IDS != 0, labels=LABELS).logits
+    single_logits = model(SOURCE_IDS[2:, :2], labels=LABELS[2:, :2]).logits
+    torch.testing.assert_close(batch_logits[2:, :2], single_logits)
+
+
+def test_logits_do_not_depend_on_later_target_tokens(model):
+    changed_labels = LABELS.clone()
+    changed_labels[1, 2] = 12
+    logits, changed_logits = (model(SOURCE_IDS, labels=labels).logits[1] for labels in (LABELS, changed_labels))
+    torch.testing.assert_close(logits[:3], changed_logits[:3])
+    assert not torch.allclose(logits[3], changed_logits[3])
+
+
+@pytest.mark.parametrize("label_smoothing", [0.0, 0.1])
+def test_fused_loss_equals_cross_entropy(model, label_smoothing, monkeypatch):
+    monkeypatch.setattr(loss_module, "_CPU_CHUNK_SIZE", 1)
+    results = []
+    for output_logits in (True, False):
+        model.zero_grad()
+        options = {"label_smoothing": label_smoothing, "output_logits": output_logits}
+        loss = model(SOURCE_IDS.repeat(30, 1), labels=LABELS.repeat(30, 1), **options).loss  # Spans two chunks.
+        loss.backward()
+        results.append([loss, *(parameter.grad for parameter in model.parameters())])
+    torch.testing.assert_close(*results, atol=1e-5, rtol=1e-4)
+
+
+def test_loss_is_divided_by_num_items_in_batch(model):
+    mean_loss = model(SOURCE_IDS, labels=LABELS).loss
+    torch.testing.assert_close(model(SOURCE_IDS, labels=LABELS, num_items_in_batch=18).loss, mean_loss / 2)
+
+
+@pytest.mark.parametrize(("num_beams", "length_penalty"), [(1, 1.0), (3, 0.0), (4, 1.0)])
+def test_beam_search_equals_the_transformers_search(model, num_beams, length_penalty):
+    settings = {"num_beams": num_beams, "num_return_sequences": num_beams, "max_length": 12}
+    model.generation_config.length_penalty = length_penalty
+    actual = model.generate(SOURCE_IDS, attention_mask=SOURCE_IDS != 0, **settings)
+    expected = GenerationMixin.generate(model, SOURCE_IDS, attention_mask=SOURCE_IDS != 0, **settings)
+    assert list(map(remove_padding, actual.tolist())) == list(map(remove_padding, expected.tolist()))
+
+
+def test_rescoring_matches_decoding(model):
+    model.generation_config.length_penalty = 0.5
+    output = model.generate(SOURCE_IDS, num_beams=4, num_return_sequences=4, return_dict_in_generate=True)
+    token_ids = output.sequences[:, 1:]
+    logits = model(SOURCE_IDS.repeat_interleave(4, dim=0), decoder_input_ids=output.sequences[:, :-1]).logits
+    token_scores = logits.log_softmax(dim=-1).gather(2, token_ids[:, :, None])[:, :, 0] * (token_ids != 0)
+    expected_scores = token_scores.sum(dim=1) / (token_ids != 0).sum(dim=1) ** 0.5
+    torch.testing.assert_close(output.sequences_scores, expected_scores, atol=1e-4, rtol=1e-4)
+
+
+def test_length_limit_follows_each_source(model):
+    with torch.no_grad():
+        model.decoder.output_bias[3] = -1000
+    assert ((model.generate(SOURCE_IDS) != 0).sum(dim=1) - 1).tolist() == [28, 19, 16]
+    # Other settings run in the Transformers loop, which must not stop at its default of 20 tokens.
+    assert model.generate(SOURCE_IDS, repetition_penalty=1.2).shape == (3, 29)
+    assert model.generate(SOURCE_IDS, do_sample=True, num_beams=1).shape == (3, 29)
+
+
+def test_only_an_empty_source_has_an_empty_translation(model):
+    with torch.no_grad():
+        model.decoder.output_bias[3] = 1000
+    sequences = model.generate(torch.tensor([[3, 0], [5, 3]]))
+    assert (sequences != 0).sum(dim=1).tolist() == [2, 3]
+
+
+def test_saved_model_loads_with_equal_weights_and_settings(model, tmp_path):
+    model.generation_config.length_penalty = 0.25
+    model.save_pretrained(tmp_path)
+    loaded_model = RobustMTForConditionalGeneration.from_pretrained(tmp_path)
+    torch.testing.assert_close(loaded_model.state_dict(), model.state_dict(), atol=0, rtol=0)
+    assert (loaded_model.generation_config.length_penalty, loaded_model.generation_config.num_beams) == (0.25, 5)
+
+
+@pytest.mark.parametrize("probability", [0.1, 0.5])
+def test_dropout_mask_has_the_expected_frequency_and_mean(probability):
+    torch.manual_seed(0)
+    mask = sample_dropout_mask((50_001, 4), probability, torch.empty(0))
+    assert (mask == 0).float().mean(dim=0).tolist() == pytest.approx([probability] * 4, abs=0.01)
+    assert mask.mean().item() == pytest.approx(1, abs=0.01)
+
+
+def test_word_type_dropout_drops_all_occurrences_of_a_type():
+    torch.manual_seed(0)
+    token_ids = torch.tensor([[5, 6, 5]]).repeat(2000, 1)
+    is_dropped = apply_word_type_dropout(torch.ones(2000, 3, 1), token_ids, 0.1, training=True)[:, :, 0] == 0
+    assert torch.equal(is_dropped[:, 0], is_dropped[:, 2])
+    assert not torch.equal(is_dropped[:, 0], is_dropped[:, 1])
+    assert is_dropped.float().mean().item() == pytest.approx(0.1, abs=0.02)
+
+
+def test_variational_lstm_without_dropout_equals_the_fused_lstm():
+    lstm, inputs = torch.nn.LSTM(4, 6, batch_first=True), torch.randn(3, 5, 4)
+    torch.testing.assert_close(run_variational_lstm(lstm, inputs, 0.0), run_fused_lstm(lstm, inputs)[0])
+
+
+def test_variational_dropout_uses_one_mask_for_all_positions():
+    torch.manual_seed(0)
+    inputs = torch.randn(20, 5, 4, requires_grad=True)
+    run_variational_lstm(torch.nn.LSTM(4, 6, batch_first=True), inputs, 0.5).sum().backward()
+    is_dropped = inputs.grad == 0
+    assert torch.equal(is_dropped.all(dim=1), is_dropped.any(dim=1))
+    assert 0.3 < is_dropped.float().mean() < 0.7
+
+
+@pytest.mark.parametrize("settings", [{"decoder_type": "gru"}, {"dropout": 1.0}, {"embedding_size": 0}])
+def test_invalid_config_is_rejected(settings):
+    with pytest.raises(ValueError, match=next(iter(settings))):
+        RobustMTConfig(**settings)
