@@ -38,4 +38,4 @@ def __dir__() -> list[str]:
 
 
 # Transformers has no plugin entry point, and importing its Auto classes imports torch.
-wrapt.register_post_import_hook(f"{__name__}.registration:register_with_transformers", "transformers")
+wrapt.register_post_import_hook(lambda _module: importlib.import_module(f"{__name__}.registration"), "transformers")

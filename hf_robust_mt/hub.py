@@ -47,7 +47,9 @@ def push_model(directory: Path, repo_id: str, *, is_public: bool = False, token:
         try:
             repo_url = _create_repository(api, repo_id, is_public=is_public)
             api.upload_folder(repo_id=repo_url.repo_id, folder_path=staging_directory, commit_message="Upload model")
-        except (HfHubHTTPError, httpx2.HTTPError) as error:
+        except InputError:
+            raise
+        except (HfHubHTTPError, httpx2.HTTPError, ValueError) as error:  # ValueError: an invalid card or response.
             raise OutputError(f"{repo_id}: the upload failed: {' '.join(str(error).split())}") from error
     return str(repo_url)
 

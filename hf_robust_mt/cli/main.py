@@ -6,7 +6,11 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from types import FrameType
+from typing import NoReturn
 
 from hf_robust_mt import __version__
 from hf_robust_mt.errors import InputError
@@ -40,14 +44,35 @@ def configure_logging() -> None:
     package_logger.setLevel(logging.INFO)
 
 
+def raise_system_exit(signal_number: int, _frame: FrameType | None) -> NoReturn:
+    raise SystemExit(SIGNAL_EXIT_STATUS_OFFSET + signal_number)
+
+
+@contextmanager
+def unwind_on_termination() -> Iterator[None]:
+    """Convert SIGTERM and SIGHUP to `SystemExit`, so that context managers delete their temporary files.
+
+    A signal that is ignored (`nohup`) or has a handler is left as it is. Only the main thread can set a handler.
+    """
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for signal_number in (signal.SIGTERM, signal.SIGHUP):
+                if signal.getsignal(signal_number) == signal.SIG_DFL:
+                    signal.signal(signal_number, raise_system_exit)
+                    stack.callback(signal.signal, signal_number, signal.SIG_DFL)
+        yield
+
+
 def main(command_line: Sequence[str] | None = None) -> int:
     """Run one subcommand and return its exit status."""
     command_line = sys.argv[1:] if command_line is None else command_line
     command = create_parser().parse_args(command_line[:1]).command
     configure_logging()
     try:
-        importlib.import_module(f"hf_robust_mt.cli.{command}").run_command(command_line[1:])
-        sys.stdout.flush()
+        with unwind_on_termination():
+            importlib.import_module(f"hf_robust_mt.cli.{command}").run_command(command_line[1:])
+        if sys.stdout is not None:
+            sys.stdout.flush()
     except BrokenPipeError:
         # The interpreter flushes standard output at exit, which would raise again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

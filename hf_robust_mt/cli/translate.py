@@ -13,7 +13,8 @@ from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
 from hf_robust_mt.io.nbest import format_nbest_row
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import check_readable, iterate_segment_batches
-from hf_robust_mt.translation.translator import Translator, check_search_options
+from hf_robust_mt.search_options import check_search_options
+from hf_robust_mt.translation.translator import Translator
 
 # Lines that are read, sorted by length and written together.
 BLOCK_LINE_COUNT = 8192
@@ -64,9 +65,9 @@ def translate_block(
 
 def run_command(command_line: Sequence[str]) -> None:
     arguments = create_parser().parse_args(command_line)
+    check_search_options(num_beams=arguments.num_beams, n_best=arguments.n_best, batch_size=arguments.batch_size)
     check_readable(arguments.input)
     with open_output(arguments.output) as output:
-        check_search_options(num_beams=arguments.num_beams, n_best=arguments.n_best, batch_size=arguments.batch_size)
         translator = Translator.from_pretrained(arguments.model, precision=arguments.precision)
         block_line_count = max(1, BLOCK_LINE_COUNT // (arguments.n_best or 1))
         line_count = 0

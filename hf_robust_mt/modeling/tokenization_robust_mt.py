@@ -43,15 +43,17 @@ class RobustMTTokenizer(PreTrainedTokenizer):
 
     def __init__(
         self,
-        source_model_file: str | Path,
-        target_model_file: str | Path,
-        source_rules: dict[str, Any] | None = None,
-        target_rules: dict[str, Any] | None = None,
+        source_model_file: str | Path | None,
+        target_model_file: str | Path | None,
+        source_rules: dict[str, Any],
+        target_rules: dict[str, Any],
         is_word_level: bool = False,
         **kwargs: Any,
     ) -> None:
+        if source_model_file is None or target_model_file is None:
+            raise FileNotFoundError(f"the tokenizer requires {' and '.join(self.vocab_files_names.values())}")
         self.source_vocabulary, self.target_vocabulary = (
-            Vocabulary(Path(model_file).read_bytes(), rules or {}, is_word_level=is_word_level)
+            Vocabulary(Path(model_file).read_bytes(), rules, is_word_level=is_word_level)
             for model_file, rules in ((source_model_file, source_rules), (target_model_file, target_rules))
         )
         self._switch_to_input_mode()

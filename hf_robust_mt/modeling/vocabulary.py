@@ -43,7 +43,8 @@ class Vocabulary:
     """Converts between text and token ids. No text maps to a special token other than the unknown token."""
 
     def __init__(self, serialized_model: bytes, rules: Mapping[str, Any], *, is_word_level: bool) -> None:
-        self.processor = SentencePieceProcessor(model_proto=serialized_model)
+        self.processor = SentencePieceProcessor()
+        self.processor.load_from_serialized_proto(serialized_model)  # The constructor accepts an empty model.
         self.normalizer = TextNormalizer(rules)
         self.is_word_level = is_word_level
         self.tokens: list[str] = self.processor.id_to_piece(list(range(len(self.processor))))

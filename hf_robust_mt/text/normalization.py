@@ -10,12 +10,14 @@ import regex
 
 _WORD_CHARACTER = r"[\p{L}\p{M}\p{N}]"
 _WORD_INTERNAL_MARK = (
-    rf"(?<={_WORD_CHARACTER})[-‐‑'’.·_/]{_WORD_CHARACTER}"  # it's, well-known, 2.50
-    r"|(?<=\d)[,:]\d"  # 1,000, 10:30
-    r"|(?<!\S)[-.]\d"  # -3, .5
+    rf"(?<={_WORD_CHARACTER})[-‐‑'’.·_/־׳״]{_WORD_CHARACTER}"  # it's, well-known, 2.50
+    r"|(?<=\d)[,:٫٬]\d"  # 1,000, 10:30
+    r"|(?<![^\s\p{Ps}\p{Pi}\p{Sc}=¿¡])(?:-\.?|\.)\d|(?<=-)\.\d"  # -3, (.5), -.5
     r"|[%‰&@#]"  # Unicode classifies these as punctuation, but they are spoken as words.
 )
 PUNCTUATION_PATTERN = rf"(?=\p{{P}})(?!{_WORD_INTERNAL_MARK})."
+# NFKC decomposes an acute accent that is typed as an apostrophe into a space and U+0301.
+_APOSTROPHE_VARIANT = r"[’‘ʼ]|(?<=\p{L}) \u0301(?=\p{L})"
 # Marks a boundary that had no space before punctuation was split from a word.
 JOINER = "\uffed"
 
@@ -46,7 +48,7 @@ def create_source_rules(retained_marks: str) -> dict[str, Any]:
     return {
         "unicode_form": "NFKC",
         "lowercase": True,
-        "substitutions": [["[’‘ʼ]", "'"], [rf"(?={PUNCTUATION_PATTERN})(?:{retained_group}|.)", r" \1 "]],
+        "substitutions": [[_APOSTROPHE_VARIANT, "'"], [rf"(?={PUNCTUATION_PATTERN})(?:{retained_group}|.)", r" \1 "]],
     }
 
 

@@ -1,16 +1,20 @@
 """One `generate` call on a batch of sentences, for any sequence-to-sequence model."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import PreTrainedModel, PreTrainedTokenizerBase, StoppingCriteria, StoppingCriteriaList
+from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase, StoppingCriteria, StoppingCriteriaList
 
 from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
 from hf_robust_mt.modeling.generation import compute_max_lengths
 from hf_robust_mt.translation.candidates import Candidate, remove_duplicates
+
+# An unused beam scores about -1e9 in the Transformers search, and negative infinity in the project's.
+UNUSED_BEAM_LOG_PROBABILITY = -1e6
 
 
 class SentenceLengthLimit(StoppingCriteria):
@@ -35,39 +39,64 @@ def decode_batch(
 
     Without `output_n_best` there is one candidate per sentence, and its scores may be 0.
     """
-    inputs = tokenizer(list(sentences), padding=True, split_special_tokens=True, return_tensors="pt").to(model.device)
+    inputs = _encode_sentences(tokenizer, sentences).to(model.device)
     sequence_count = num_beams if output_n_best else 1
     settings = {"num_beams": num_beams, "num_return_sequences": sequence_count, "return_dict_in_generate": True}
-    if model.config.model_type != RobustMTConfig.model_type:
-        settings |= _create_stock_settings(model, inputs["attention_mask"].sum(dim=1), output_scores=output_n_best)
-    output = model.generate(**inputs, **settings)
-    candidates = _create_candidates(model, tokenizer, output)
+    if model.config.model_type == RobustMTConfig.model_type:
+        output = model.generate(**inputs, **settings)
+        max_token_counts = (output.sequences[:, 1:] != tokenizer.pad_token_id).sum(dim=1).clamp(min=1)
+    else:
+        max_lengths = compute_max_lengths(inputs["attention_mask"].sum(dim=1), RobustMTConfig.max_length_ratio)
+        max_lengths = max_lengths.clamp(max=_get_position_count(model) - 1).long()
+        output = model.generate(**inputs, **settings, **_create_stock_settings(max_lengths, output_n_best))
+        max_token_counts = max_lengths.repeat_interleave(sequence_count)
+    candidates = _create_candidates(model, tokenizer, output, max_token_counts)
     beams = (candidates[start : start + sequence_count] for start in range(0, len(candidates), sequence_count))
     return [
-        remove_duplicates([best, *(candidate for candidate in others if math.isfinite(candidate.score))])
+        remove_duplicates([best, *(other for other in others if other.log_probability > UNUSED_BEAM_LOG_PROBABILITY)])
         for best, *others in beams
     ]
 
 
-def _create_stock_settings(model: PreTrainedModel, source_lengths: Tensor, *, output_scores: bool) -> dict[str, Any]:
+def exceeds_position_limit(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, sentence: str) -> bool:
+    position_count = _get_position_count(model)
+    return position_count < math.inf and _encode_sentences(tokenizer, [sentence]).input_ids.shape[1] > position_count
+
+
+def _get_position_count(model: PreTrainedModel) -> float:
+    return getattr(model.config, "max_position_embeddings", None) or math.inf
+
+
+def _encode_sentences(tokenizer: PreTrainedTokenizerBase, sentences: Sequence[str]) -> BatchEncoding:
+    """Encode the text of a special token, such as `</s>`, as ordinary text."""
+    if tokenizer.is_fast:
+        # Its subword model matches special tokens even with `split_special_tokens`, so a space interrupts them.
+        pattern = re.compile("|".join(map(re.escape, tokenizer.all_special_tokens)))
+        sentences = [pattern.sub(lambda match: f"{match[0][0]} {match[0][1:]}", sentence) for sentence in sentences]
+    return tokenizer(list(sentences), padding=True, split_special_tokens=True, return_tensors="pt", verbose=False)
+
+
+def _create_stock_settings(max_lengths: Tensor, output_scores: bool) -> dict[str, Any]:
     """Give another architecture the per-sentence length limit that the project's model applies by itself."""
-    max_lengths = compute_max_lengths(source_lengths, RobustMTConfig.max_length_ratio)
-    max_lengths = max_lengths.clamp(max=getattr(model.config, "max_position_embeddings", math.inf) - 1).long()
     return {
-        "max_length": int(max_lengths.max()) + 1,
+        # No sentence reaches this limit. `forced_eos_token_id` acts there, on only the longest sentence of a batch.
+        "max_length": int(max_lengths.max()) + 2,
+        "max_new_tokens": None,
         "stopping_criteria": StoppingCriteriaList([SentenceLengthLimit(max_lengths)]),
         "do_sample": False,
         "output_scores": output_scores,
     }
 
 
-def _create_candidates(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, output: Any) -> list[Candidate]:
+def _create_candidates(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, output: Any, max_token_counts: Tensor
+) -> list[Candidate]:
+    """Tokens after `max_token_counts` are padding, for which the Transformers beam search can use the end token."""
     token_ids = output.sequences[:, 1:]
-    is_end = token_ids == tokenizer.eos_token_id
+    positions = torch.arange(token_ids.shape[1], device=token_ids.device)
+    is_end = (token_ids == tokenizer.eos_token_id) & (positions < max_token_counts[:, None])
     has_ended = is_end.any(dim=1)
-    token_counts = torch.where(
-        has_ended, is_end.byte().argmax(dim=1) + 1, (token_ids != tokenizer.pad_token_id).sum(dim=1).clamp(min=1)
-    )
+    token_counts = torch.where(has_ended, is_end.byte().argmax(dim=1) + 1, max_token_counts)
     length_penalty = model.generation_config.length_penalty
     normalizers = token_counts ** (1.0 if length_penalty is None else float(length_penalty))
     if (scores := output.get("sequences_scores")) is None:

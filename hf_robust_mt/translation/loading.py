@@ -5,10 +5,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import (
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+    GenerationConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 from transformers.utils import logging as transformers_logging
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
+from hf_robust_mt.modeling.tokenization_robust_mt import RobustMTTokenizer
 
 
 def load_model(name: str | Path) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
@@ -25,6 +33,9 @@ def load_model(name: str | Path) -> tuple[PreTrainedModel, PreTrainedTokenizerBa
                 ignore_mismatched_sizes=True,
             )
             tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            if model.config.model_type == RobustMTConfig.model_type:
+                # The model's loader replaces a missing or corrupt file with other search settings, without an error.
+                GenerationConfig.from_pretrained(name)
     except Exception as error:  # Each file format and the Hub client raise their own exception types.
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
@@ -37,6 +48,7 @@ def load_model(name: str | Path) -> tuple[PreTrainedModel, PreTrainedTokenizerBa
             f"{name}: {len(invalid_names)} tensors are missing from the weights or have the wrong shape, "
             f"starting with {invalid_names[0]}. Restore the model files."
         )
+    _check_tokenizer(name, model, tokenizer)
     if getattr(tokenizer, "src_lang", None) and model.generation_config.forced_bos_token_id is None:
         raise InputError(
             f"{name}: the model is multilingual and has no target language. "
@@ -57,6 +69,17 @@ def silence_transformers() -> Iterator[None]:
         transformers_logging.set_verbosity(verbosity)
         if has_progress_bar:
             transformers_logging.enable_progress_bar()
+
+
+def _check_tokenizer(name: str | Path, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
+    if isinstance(tokenizer, RobustMTTokenizer):
+        model_sizes = (model.config.vocab_size, getattr(model.config, "target_vocab_size", model.config.vocab_size))
+        is_valid = (tokenizer.vocab_size, tokenizer.target_vocab_size) == model_sizes
+    else:
+        # Without its files, a Transformers tokenizer loads with only its special tokens and a word boundary.
+        is_valid = len(tokenizer.get_vocab().keys() - tokenizer.get_added_vocab().keys()) > 1
+    if not is_valid:
+        raise InputError(f"{name}: the tokenizer files are missing or belong to another model. Restore them.")
 
 
 def _check_local_path(name: str) -> None:

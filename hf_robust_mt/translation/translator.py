@@ -9,14 +9,14 @@ import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.text.segmentation import split_long_sentence, split_sentences
-from hf_robust_mt.translation.batch_decoding import decode_batch
+from hf_robust_mt.search_options import check_search_options
+from hf_robust_mt.text.segmentation import count_words, split_long_sentence, split_sentences
+from hf_robust_mt.translation.batch_decoding import decode_batch, exceeds_position_limit
 from hf_robust_mt.translation.candidates import Candidate, combine_candidate_lists
 from hf_robust_mt.translation.loading import load_model
 
 logger = logging.getLogger(__name__)
 
-MAX_BEAM_COUNT = 1000
 DEFAULT_BEAM_COUNT = 5
 DTYPES = {"auto": torch.float32, "fp32": torch.float32, "bf16": torch.bfloat16}
 # A sentence of up to the lower bound is never split; the default applies where the model stores no count.
@@ -110,10 +110,21 @@ class Translator:
         # Few training sentences are near the maximum, so chunks are shorter than that.
         chunk_word_count = max(1, trained_count * 2 // 3)
         return [
-            self.source_prefix + chunk
+            self.source_prefix + part
             for sentence in split_sentences(line)
             for chunk in split_long_sentence(sentence, max_word_count=max_word_count, chunk_word_count=chunk_word_count)
+            for part in self._split_to_position_limit(chunk)
         ]
+
+    def _split_to_position_limit(self, text: str) -> list[str]:
+        """Halve `text` until each part has no more tokens than the model has position embeddings."""
+        if len(text) == 1 or not exceeds_position_limit(self.model, self.tokenizer, self.source_prefix + text):
+            return [text]
+        if (word_count := count_words(text)) > 1:
+            halves = split_long_sentence(text, max_word_count=1, chunk_word_count=(word_count + 1) // 2)
+        else:
+            halves = [text[: len(text) // 2], text[len(text) // 2 :]]
+        return [part for half in halves for part in self._split_to_position_limit(half)]
 
     def _decode_sentences(
         self, sentences: Iterable[str], num_beams: int, batch_size: int | None, output_n_best: bool
@@ -131,14 +142,6 @@ class Translator:
         finally:
             self.model.train(was_training)
         return candidates_by_sentence
-
-
-def check_search_options(*, num_beams: int | None, n_best: int | None, batch_size: int | None) -> None:
-    for name, value in (("num_beams", num_beams), ("n_best", n_best)):
-        if value is not None and not 1 <= value <= MAX_BEAM_COUNT:
-            raise InputError(f"{name} must be in [1, {MAX_BEAM_COUNT}], received {value}")
-    if batch_size is not None and batch_size < 1:
-        raise InputError(f"batch_size must be positive, received {batch_size}")
 
 
 def _iterate_batches(sentences: Iterable[str], batch_size: int) -> Iterator[list[str]]:

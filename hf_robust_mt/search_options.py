@@ -1,0 +1,13 @@
+"""Limits of the search options. They are outside `translation`, so that checking them does not import torch."""
+
+from hf_robust_mt.errors import InputError
+
+MAX_BEAM_COUNT = 1000
+
+
+def check_search_options(*, num_beams: int | None, n_best: int | None, batch_size: int | None) -> None:
+    for name, value in (("num_beams", num_beams), ("n_best", n_best)):
+        if value is not None and not 1 <= value <= MAX_BEAM_COUNT:
+            raise InputError(f"{name} must be in [1, {MAX_BEAM_COUNT}], received {value}")
+    if batch_size is not None and batch_size < 1:
+        raise InputError(f"batch_size must be positive, received {batch_size}")

@@ -1,0 +1,164 @@
+"""`robust-mt push` against a loopback mock of the Hub."""
+
+import base64
+import hashlib
+import json
+import os
+import shutil
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+import pytest
+from huggingface_hub import constants
+
+import hf_robust_mt
+from hf_robust_mt.cli.main import main
+
+REPO_ID = "user/model"
+TOKEN = "hf_dummy_test_token"
+COMMIT_ID = "a" * 40
+
+
+class MockHub(ThreadingHTTPServer):
+    """Holds one repository. `is_private` is None until it exists."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), HubRequestHandler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.is_private = None
+        self.files = {}
+        self.failures = {}  # Maps the end of a path to a status and a body.
+
+
+class HubRequestHandler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        hub, body = self.server, self.rfile.read(int(self.headers["Content-Length"]))
+        for suffix, response in hub.failures.items():
+            if self.path.endswith(suffix):
+                return self.send_body(*response)
+        response = {}
+        if self.path == "/api/repos/create":
+            request, response = json.loads(body), {"url": f"{hub.url}/{REPO_ID}"}
+            if hub.is_private is not None:
+                return self.send_body(409, response)
+            hub.is_private = request.get("visibility") == "private" or request.get("private", False)
+        elif self.path.endswith("/preupload/main"):
+            files = json.loads(body)["files"]
+            response = {"files": [{**file, "uploadMode": "regular", "shouldIgnore": False} for file in files]}
+        elif self.path.endswith("/commit/main"):
+            files = [row["value"] for row in map(json.loads, body.splitlines()) if row["key"] == "file"]
+            hub.files |= {file["path"]: base64.b64decode(file["content"]) for file in files}
+            response = {"commitUrl": f"{hub.url}/{REPO_ID}/commit/{COMMIT_ID}", "commitOid": COMMIT_ID}
+        return self.send_body(200, response)
+
+    def do_GET(self):
+        hub, path = self.server, urlsplit(self.path).path
+        if hub.is_private is not None and path.removesuffix("/revision/main") == f"/api/models/{REPO_ID}":
+            siblings = [{"rfilename": name} for name in hub.files]
+            self.send_body(200, {"id": REPO_ID, "sha": COMMIT_ID, "private": hub.is_private, "siblings": siblings})
+        elif path.startswith(f"/{REPO_ID}/resolve/") and (name := path.split("/", 5)[5]) in hub.files:
+            self.send_body(200, hub.files[name])
+        else:
+            self.send_body(404, {})
+
+    do_HEAD = do_GET
+
+    def send_body(self, status, body):
+        content = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(content)))
+        self.send_header("ETag", hashlib.sha256(content).hexdigest())
+        self.send_header("X-Repo-Commit", COMMIT_ID)
+        if status == 404:
+            self.send_header("X-Error-Code", "EntryNotFound")
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(content)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """The client reads its environment once, so this process gets patched constants and new ones get variables."""
+    with MockHub() as hub:
+        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
+        variables = {"HF_ENDPOINT": hub.url, "HF_TOKEN": TOKEN, "HF_HOME": str(tmp_path / "home")}
+        for name, value in (variables | {"HF_HUB_DISABLE_XET": "1", "HF_HUB_OFFLINE": "0"}).items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr(constants, "ENDPOINT", hub.url)
+        monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "token"))
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        yield hub
+        hub.shutdown()
+
+
+def test_push_uploads_only_the_model_which_loads_by_id(hub, model_directory, tmp_path, run_command, capsys):
+    directory = shutil.copytree(model_directory, tmp_path / "model")
+    for name in ("training_args.bin", "train.log", "profile.json", "notes.py"):
+        (directory / name).write_text(f"{TOKEN} {directory}")
+    assert main(["push", str(directory), REPO_ID]) == 0
+    assert capsys.readouterr().out == f"{hub.url}/{REPO_ID}\n"
+    assert hub.is_private is True
+    assert hub.files.keys() == {
+        *("README.md", "config.json", "generation_config.json", "model.safetensors"),
+        *("tokenizer_config.json", "source.spm", "target.spm"),
+        *(path.name for path in model_directory.glob("*.py")),
+    }
+    for name in ("config.json", "tokenizer_config.json"):
+        assert json.loads(hub.files[name])["auto_map"] == json.loads((directory / name).read_text())["auto_map"]
+    private_texts = [TOKEN, tmp_path.parent, sys.prefix, *hf_robust_mt.__path__]
+    assert not [name for name, data in hub.files.items() for text in private_texts if os.fsencode(text) in data]
+    process = run_command("translate", "--model", REPO_ID, input="Red dog?\n")
+    assert process.stdout == "Rot hund?\n", process.stderr
+
+
+@pytest.mark.parametrize(
+    ("was_private", "options", "expected_status", "expected_private", "expected_text"),
+    [
+        (None, ["--public"], 0, False, ""),
+        (False, [], 2, False, "exists and is public"),
+        (True, ["--public"], 0, True, "stays private"),
+    ],
+)
+def test_visibility(
+    hub, model_directory, capsys, was_private, options, expected_status, expected_private, expected_text
+):
+    hub.is_private = was_private
+    assert main(["push", str(model_directory), REPO_ID, *options]) == expected_status
+    assert hub.is_private is expected_private
+    assert bool(hub.files) == (expected_status == 0)
+    assert expected_text in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "body"),
+    [
+        ("/create", 401, {"error": "invalid token"}),
+        ("/create", 200, b"<html>"),
+        ("/validate-yaml", 400, {"errors": [{"message": "invalid tag"}]}),
+        ("/commit/main", 500, {"error": "internal error"}),
+    ],
+)
+def test_server_error_gives_one_message(hub, model_directory, capsys, path, status, body):
+    hub.failures[path] = (status, body)
+    assert main(["push", str(model_directory), REPO_ID]) == 1
+    [message] = capsys.readouterr().err.splitlines()
+    assert f"{REPO_ID}: the upload failed" in message
+
+
+def test_invalid_request_creates_no_repository(hub, model_directory, tmp_path, capsys, monkeypatch):
+    def assert_rejected(directory, repo_id, expected_text):
+        assert main(["push", str(directory), repo_id]) == 2
+        assert expected_text in capsys.readouterr().err
+        assert hub.is_private is None
+
+    assert_rejected(model_directory, "a/b/c", "Invalid repository id")
+    assert_rejected(tmp_path / "missing", REPO_ID, "no such directory")
+    assert_rejected(tmp_path, REPO_ID, "not a model directory")
+    monkeypatch.delenv("HF_TOKEN")
+    assert_rejected(model_directory, REPO_ID, "No Hugging Face token")

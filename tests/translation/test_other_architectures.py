@@ -1,0 +1,54 @@
+from dataclasses import astuple
+
+import pytest
+
+from hf_robust_mt import Translator
+
+LINES = ["yes", "", "see you later", "a b", "no"]
+
+
+@pytest.fixture(params=["t5_directory", "marian_directory"])
+def translator(request):
+    return Translator.from_pretrained(request.getfixturevalue(request.param), device="cpu")
+
+
+def record_input_ids(translator):
+    rows = []
+    translator.model.get_encoder().register_forward_pre_hook(
+        lambda _module, _args, kwargs: rows.extend(kwargs["input_ids"].tolist()), with_kwargs=True
+    )
+    return rows
+
+
+@pytest.mark.parametrize("num_beams", [1, 3])
+def test_candidates_do_not_depend_on_the_batch(translator, num_beams):
+    single, batched = (
+        translator.generate_n_best_lists(LINES, n_best=num_beams, num_beams=num_beams, batch_size=batch_size)
+        for batch_size in (1, 8)
+    )
+    assert any(candidates[0].is_truncated for candidates in single)
+    for expected, actual in zip(single, batched, strict=True):
+        assert list(map(astuple, actual)) == [pytest.approx(astuple(candidate), abs=1e-3) for candidate in expected]
+    assert translator.translate_segments(LINES, num_beams=num_beams) == [candidates[0].text for candidates in single]
+
+
+def test_stored_length_does_not_limit_the_output(translator):
+    expected = translator.translate_segments(LINES, num_beams=1)
+    translator.model.generation_config.max_new_tokens = 2
+    assert translator.translate_segments(LINES, num_beams=1) == expected
+
+
+def test_special_token_text_is_ordinary_text(translator):
+    rows = record_input_ids(translator)
+    translator.translate_segments(["a </s> <pad>"], num_beams=1)
+    assert "".join(translator.tokenizer.convert_ids_to_tokens(rows[0][:-1])).replace("▁", "") == "a</s><pad>"
+    assert set(rows[0][:-1]).isdisjoint(translator.tokenizer.all_special_ids)
+
+
+def test_source_is_split_to_the_position_limit(marian_directory):
+    translator = Translator.from_pretrained(marian_directory)
+    translator.source_prefix = "abcdefghijklmnopqrst "
+    rows = record_input_ids(translator)
+    translator.translate_segments(["u" * 16 + "v" * 16 + " " + "w" * 20], num_beams=1)
+    texts = translator.tokenizer.decode(rows, skip_special_tokens=True)
+    assert sorted(texts) == [translator.source_prefix + part for part in ("u" * 16, "v" * 16, "w" * 20)]
