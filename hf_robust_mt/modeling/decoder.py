@@ -21,6 +21,7 @@ class Decoder(nn.Module, ABC):
         super().__init__()
         self.config = config
         self.embedding = nn.Embedding(config.target_vocab_size, config.embedding_size)
+        self.initial_state_projection = nn.Linear(2 * config.encoder_hidden_size, config.decoder_hidden_size)
         self.output_bias = nn.Parameter(torch.zeros(config.target_vocab_size))
 
     @abstractmethod
@@ -31,9 +32,10 @@ class Decoder(nn.Module, ABC):
     def create_memory(self, encoder_states: Tensor, is_token: Tensor) -> TensorTuple:
         """Project `encoder_states` (sentence_count, source_length, size); `is_token` is False at padding."""
 
-    @abstractmethod
     def create_state(self, encoder_states: Tensor, is_token: Tensor) -> TensorTuple:
-        """Return the state before the first target token."""
+        """Return the state before the first target token, which starts with the LSTM's hidden and cell states."""
+        cell = self.initial_state_projection(_get_final_encoder_states(encoder_states, is_token))
+        return cell.tanh(), cell
 
     @abstractmethod
     def forward(self, token_ids: Tensor, state: TensorTuple, memory: TensorTuple) -> tuple[Tensor, TensorTuple]:
@@ -46,7 +48,7 @@ class Decoder(nn.Module, ABC):
         return nn.functional.linear(features, self.get_output_weight(), self.output_bias)
 
 
-def get_final_encoder_states(encoder_states: Tensor, is_token: Tensor) -> Tensor:
+def _get_final_encoder_states(encoder_states: Tensor, is_token: Tensor) -> Tensor:
     """Concatenate the forward state at the last token and the backward state at the first token."""
     forward_states, backward_states = encoder_states.chunk(2, dim=-1)
     last_positions = (is_token.sum(dim=1) - 1).clamp(min=0)[:, None, None]

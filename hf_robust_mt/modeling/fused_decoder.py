@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_robust_mt import RobustMTConfig
-from .decoder import Decoder, TensorTuple, get_final_encoder_states
+from .decoder import Decoder, TensorTuple
 from .dropout import apply_dropout
 from .recurrence import run_fused_lstm
 
@@ -15,7 +15,6 @@ class FusedDecoder(Decoder):
     def __init__(self, config: RobustMTConfig) -> None:
         super().__init__(config)
         hidden_size, encoder_size = config.decoder_hidden_size, 2 * config.encoder_hidden_size
-        self.initial_state_projection = nn.Linear(encoder_size, hidden_size)
         self.lstm = nn.LSTM(config.embedding_size, hidden_size, batch_first=True)
         self.query_projection = nn.Linear(hidden_size, encoder_size)
         self.feature_projection = nn.Linear(hidden_size + encoder_size, config.embedding_size)
@@ -27,16 +26,19 @@ class FusedDecoder(Decoder):
     def create_memory(self, encoder_states: Tensor, is_token: Tensor) -> TensorTuple:
         return encoder_states, ~is_token
 
-    def create_state(self, encoder_states: Tensor, is_token: Tensor) -> TensorTuple:
-        cell = self.initial_state_projection(get_final_encoder_states(encoder_states, is_token))
-        return cell.tanh(), cell
-
     def forward(self, token_ids: Tensor, state: TensorTuple, memory: TensorTuple) -> tuple[Tensor, TensorTuple]:
-        values, is_padding = memory
         embeddings = apply_dropout(self.embed_tokens(token_ids), self.config.dropout, self.training)
         hidden, state = run_fused_lstm(self.lstm, embeddings, (state[0], state[1]))
-        queries = self.query_projection(hidden).view(len(values), -1, values.shape[-1])
-        weights = (queries @ values.mT / 4).masked_fill(is_padding[:, None], -torch.inf).softmax(-1)
-        context = (weights @ values).view(*token_ids.shape, -1)
-        features = apply_dropout(torch.cat([hidden, context], -1), self.config.dropout, self.training)
+        features = torch.cat([hidden, self._attend(hidden, memory)], dim=-1)
+        features = apply_dropout(features, self.config.dropout, self.training)
         return self.feature_norm(self.feature_projection(features)), state
+
+    def _attend(self, hidden: Tensor, memory: TensorTuple) -> Tensor:
+        """Return dot-product context vectors (hypothesis_count, length, encoder_size)."""
+        values, is_padding = memory
+        sentence_count, _, encoder_size = values.shape
+        queries = self.query_projection(hidden).view(sentence_count, -1, encoder_size)
+        # LSTM outputs have far less than unit variance, so the scale is larger than the usual inverse square root.
+        scores = queries @ values.mT * encoder_size**-0.25
+        weights = scores.masked_fill(is_padding[:, None], -torch.inf).softmax(dim=-1)
+        return (weights @ values).view(*hidden.shape[:2], encoder_size)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_robust_mt import RobustMTConfig
-from .decoder import Decoder, TensorTuple, get_final_encoder_states
+from .decoder import Decoder, TensorTuple
 from .dropout import apply_dropout, sample_dropout_mask
 from .recurrence import update_lstm_state
 
@@ -15,7 +15,6 @@ class InputFeedingDecoder(Decoder):
     def __init__(self, config: RobustMTConfig) -> None:
         super().__init__(config)
         hidden_size, encoder_size = config.decoder_hidden_size, 2 * config.encoder_hidden_size
-        self.initial_state_projection = nn.Linear(encoder_size, hidden_size)
         # The LSTM's weights are split so that the embeddings of all positions take one matrix product.
         self.embedding_gates = nn.Linear(config.embedding_size, 4 * hidden_size)
         self.recurrent_gates = nn.Linear(2 * hidden_size, 4 * hidden_size, bias=False)
@@ -32,8 +31,8 @@ class InputFeedingDecoder(Decoder):
         return self.key_projection(encoder_states), encoder_states, ~is_token
 
     def create_state(self, encoder_states: Tensor, is_token: Tensor) -> TensorTuple:
-        cell = self.initial_state_projection(get_final_encoder_states(encoder_states, is_token))
-        return cell.tanh(), cell, torch.zeros_like(cell)
+        hidden, cell = super().create_state(encoder_states, is_token)
+        return hidden, cell, torch.zeros_like(cell)
 
     def forward(self, token_ids: Tensor, state: TensorTuple, memory: TensorTuple) -> tuple[Tensor, TensorTuple]:
         hidden, cell, attentional = state

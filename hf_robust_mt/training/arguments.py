@@ -71,5 +71,5 @@ def extend_arguments(arguments: Seq2SeqTrainingArguments) -> RobustSeq2SeqTraini
     if isinstance(arguments, RobustSeq2SeqTrainingArguments):
         return arguments
     extended_arguments = object.__new__(RobustSeq2SeqTrainingArguments)
-    vars(extended_arguments).update(vars(arguments))
+    extended_arguments.__dict__ = dict(vars(arguments))
     return extended_arguments

@@ -42,6 +42,7 @@ class RobustSeq2SeqTrainer(Seq2SeqTrainer):
     """
 
     args: RobustSeq2SeqTrainingArguments
+    lr_scheduler: Any
 
     def __init__(
         self,

@@ -30,7 +30,7 @@ class Validator:
         self.collator = collator
         process_state = PartialState()
         self.examples = read_examples(dataset, list(range(len(dataset))))
-        self.local_indices = range(process_state.process_index, len(dataset), process_state.num_processes)
+        self.local_indices = range(process_state.process_index, len(self.examples), process_state.num_processes)
 
     def compute_loss_metrics(self) -> dict[str, float]:
         """Return the cross-entropy per target token, without label smoothing, and its perplexity."""

@@ -4,7 +4,7 @@ model:
   embedding_size: 128
   encoder_hidden_size: 128
   decoder_hidden_size: 256
-  dropout: 0.2
+  dropout: 0.25
 
 tokenizer:
   vocabulary_type: bpe
@@ -15,7 +15,7 @@ noise:
   tau: 0.02
 
 punctuation_dropout: 0.7
-length_penalties: [1.0, 0.5, 0.0]
+length_penalties: [1.0, 0.5, 0.0, 1.5]
 
 training:
   max_tokens_per_batch: 1000
