@@ -34,12 +34,18 @@ class Decoder(nn.Module, ABC):
 
     def create_state(self, encoder_states: Tensor, is_token: Tensor) -> TensorTuple:
         """Return the state before the first target token, which starts with the LSTM's hidden and cell states."""
-        cell = self.initial_state_projection(_get_final_encoder_states(encoder_states, is_token))
+        states, _ = self.split_encoder_states(encoder_states)
+        cell = self.initial_state_projection(_get_final_encoder_states(states, is_token))
         return cell.tanh(), cell
 
     @abstractmethod
     def forward(self, token_ids: Tensor, state: TensorTuple, memory: TensorTuple) -> tuple[Tensor, TensorTuple]:
         """Map `token_ids` (hypothesis_count, length) to features (hypothesis_count, length, feature_size)."""
+
+    def split_encoder_states(self, encoder_states: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the states of the BiLSTM and the source embeddings."""
+        state_size = 2 * self.config.encoder_hidden_size
+        return encoder_states[..., :state_size], encoder_states[..., state_size:]
 
     def embed_tokens(self, token_ids: Tensor) -> Tensor:
         return self.embedding(token_ids) * self.config.embedding_size**0.5

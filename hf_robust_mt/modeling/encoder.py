@@ -29,7 +29,8 @@ class Encoder(nn.Module):
             input_ids: (batch_size, source_length), padded on the right.
             attention_mask: (batch_size, source_length), 0 at padding.
         Returns:
-            `last_hidden_state` of shape (batch_size, source_length, 2 * encoder_hidden_size).
+            `last_hidden_state` (batch_size, source_length, 2 * encoder_hidden_size + embedding_size): the forward
+            states, the backward states and the embeddings.
         """
         is_token = input_ids != self.config.pad_token_id if attention_mask is None else attention_mask.bool()
         embeddings = self.embedding(input_ids) * self.config.embedding_size**0.5
@@ -38,7 +39,7 @@ class Encoder(nn.Module):
         reversed_rows = _compute_reversed_rows(is_token)
         forward_states = self._run_lstm(self.forward_lstm, embeddings)
         backward_states = self._run_lstm(self.backward_lstm, _permute_rows(embeddings, reversed_rows))
-        states = torch.cat([forward_states, _permute_rows(backward_states, reversed_rows)], dim=-1)
+        states = torch.cat([forward_states, _permute_rows(backward_states, reversed_rows), embeddings], dim=-1)
         return BaseModelOutput(last_hidden_state=states)
 
     def _run_lstm(self, lstm: nn.LSTM, inputs: Tensor) -> Tensor:

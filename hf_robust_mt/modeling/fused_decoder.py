@@ -8,9 +8,14 @@ from .decoder import Decoder, TensorTuple
 from .dropout import apply_dropout
 from .recurrence import run_fused_lstm
 
+LEXICAL_WEIGHT = 0.5
+
 
 class FusedDecoder(Decoder):
-    """Has no input feeding, so training needs no loop over target positions. Target embeddings are tied."""
+    """Has no input feeding, so training needs no loop over target positions. Target embeddings are tied.
+
+    The attended source embeddings are added to the features, which gives word translations a direct path.
+    """
 
     def __init__(self, config: RobustMTConfig) -> None:
         super().__init__(config)
@@ -29,16 +34,17 @@ class FusedDecoder(Decoder):
     def forward(self, token_ids: Tensor, state: TensorTuple, memory: TensorTuple) -> tuple[Tensor, TensorTuple]:
         embeddings = apply_dropout(self.embed_tokens(token_ids), self.config.dropout, self.training)
         hidden, state = run_fused_lstm(self.lstm, embeddings, (state[0], state[1]))
-        features = torch.cat([hidden, self._attend(hidden, memory)], dim=-1)
-        features = apply_dropout(features, self.config.dropout, self.training)
-        return self.feature_norm(self.feature_projection(features)), state
+        context, lexical_context = self.split_encoder_states(self._attend(hidden, memory))
+        features = apply_dropout(torch.cat([hidden, context], dim=-1), self.config.dropout, self.training)
+        return self.feature_norm(self.feature_projection(features) + LEXICAL_WEIGHT * lexical_context), state
 
     def _attend(self, hidden: Tensor, memory: TensorTuple) -> Tensor:
-        """Return dot-product context vectors (hypothesis_count, length, encoder_size)."""
+        """Return attention-weighted encoder states (hypothesis_count, length, size)."""
         values, is_padding = memory
-        sentence_count, _, encoder_size = values.shape
+        keys, _ = self.split_encoder_states(values)
+        sentence_count, _, encoder_size = keys.shape
         queries = self.query_projection(hidden).view(sentence_count, -1, encoder_size)
         # LSTM outputs have far less than unit variance, so the scale is larger than the usual inverse square root.
-        scores = queries @ values.mT * encoder_size**-0.25
+        scores = queries @ keys.mT * encoder_size**-0.25
         weights = scores.masked_fill(is_padding[:, None], -torch.inf).softmax(dim=-1)
-        return (weights @ values).view(*hidden.shape[:2], encoder_size)
+        return (weights @ values).view(*hidden.shape[:2], -1)

@@ -28,7 +28,8 @@ class InputFeedingDecoder(Decoder):
         return self.output_projection.weight
 
     def create_memory(self, encoder_states: Tensor, is_token: Tensor) -> TensorTuple:
-        return self.key_projection(encoder_states), encoder_states, ~is_token
+        states = self.split_encoder_states(encoder_states)[0].contiguous()
+        return self.key_projection(states), states, ~is_token
 
     def create_state(self, encoder_states: Tensor, is_token: Tensor) -> TensorTuple:
         hidden, cell = super().create_state(encoder_states, is_token)

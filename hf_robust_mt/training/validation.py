@@ -28,8 +28,8 @@ class Validator:
     def __init__(self, model: PreTrainedModel, collator: DataCollatorForNoisySeq2Seq, dataset: Any) -> None:
         self.model = model
         self.collator = collator
-        process_state = PartialState()
         self.examples = read_examples(dataset, list(range(len(dataset))))
+        process_state = PartialState()
         self.local_indices = range(process_state.process_index, len(self.examples), process_state.num_processes)
 
     def compute_loss_metrics(self) -> dict[str, float]:
