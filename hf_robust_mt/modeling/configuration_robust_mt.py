@@ -1,5 +1,6 @@
 """The model configuration."""
 
+import math
 from typing import Any
 
 from transformers import PreTrainedConfig
@@ -53,6 +54,8 @@ class RobustMTConfig(PreTrainedConfig):
         for name in ("dropout", "variational_dropout", "word_type_dropout"):
             if not isinstance(probability := getattr(self, name), int | float) or not 0 <= probability < 1:
                 raise ValueError(f"{name} must be in [0, 1), received {probability!r}")
+        if not isinstance(self.max_length_ratio, int | float) or not 0 < self.max_length_ratio < math.inf:
+            raise ValueError(f"max_length_ratio must be positive, received {self.max_length_ratio!r}")
         super().__post_init__(**kwargs)
 
 

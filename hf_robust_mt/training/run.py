@@ -10,18 +10,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from accelerate.utils import gather_object
-from transformers import PreTrainedModel, PreTrainedTokenizerBase, set_seed
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
-from hf_robust_mt.modeling.modeling_robust_mt import RobustMTForConditionalGeneration
 from hf_robust_mt.noise.model import NoiseModel
-from hf_robust_mt.text.segmentation import count_words
 from hf_robust_mt.training.arguments import RobustSeq2SeqTrainingArguments
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
 from hf_robust_mt.training.corpus import Corpus, CorpusFiles, load_corpus
+from hf_robust_mt.training.initialization import create_model
 from hf_robust_mt.training.model_card import create_model_card
 from hf_robust_mt.training.phase_arguments import create_phase_arguments
 from hf_robust_mt.training.recipe import Recipe
@@ -31,15 +28,12 @@ from hf_robust_mt.training.run_directory import (
     lock_output_directory,
     save_finished_model,
 )
-from hf_robust_mt.training.tokenizer_training import train_tokenizer
 from hf_robust_mt.training.trainer import RobustSeq2SeqTrainer
 from hf_robust_mt.training.validation import Validator
 from hf_robust_mt.translation.loading import load_model
 
 logger = logging.getLogger(__name__)
 
-MAX_TOKENIZER_PAIR_COUNT = 500_000
-COVERED_SOURCE_PERCENTILE = 99.9
 # Under a time limit: for the last checkpoint, the saved model and the interpreter's exit.
 SHUTDOWN_SECONDS = 4.0
 # Training arguments that a resumed run may change.
@@ -93,7 +87,9 @@ def run_training(
         run_identity = _create_run_identity(recipe, overrides, corpus, arguments.world_size)
         phase_directories = [Path(item.output_dir) for item in phase_arguments]
         checkpoint, phase_results = find_resume_point(phase_directories, arguments.resume_from_checkpoint, run_identity)
-        model, tokenizer = load_model(checkpoint) if checkpoint else _create_model(recipe, corpus, arguments.seed)
+        model, tokenizer = (
+            load_model(checkpoint) if checkpoint else create_model(recipe, corpus.train_dataset, arguments.seed)
+        )
         context = PhaseContext(recipe, corpus, model, tokenizer, run_identity, phase_results)
         deadline = start_time + 60 * (arguments.max_minutes or math.inf) - SHUTDOWN_SECONDS
         results = _run_phases(context, phase_arguments, checkpoint, deadline)
@@ -123,26 +119,6 @@ def _create_run_identity(
         else:
             identity[section] = content
     return identity
-
-
-def _create_model(recipe: Recipe, corpus: Corpus, seed: int) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    dataset = corpus.train_dataset
-    if len(dataset) > MAX_TOKENIZER_PAIR_COUNT:
-        indices = np.random.default_rng(0).choice(len(dataset), MAX_TOKENIZER_PAIR_COUNT, replace=False)
-        dataset = dataset.select(np.sort(indices), keep_in_memory=True)
-    sample = dataset[:]
-    tokenizer = train_tokenizer(sample["source"], sample["target"], recipe.tokenizer)
-    word_counts = [count_words(source) for source in sample["source"]]
-    config = RobustMTConfig(
-        vocab_size=tokenizer.vocab_size,
-        target_vocab_size=tokenizer.target_vocab_size,
-        max_source_word_count=math.ceil(np.percentile(word_counts, COVERED_SOURCE_PERCENTILE)),
-        **recipe.model,
-    )
-    set_seed(seed)
-    model = RobustMTForConditionalGeneration(config)
-    model.generation_config.length_penalty = float(recipe.length_penalties[0])
-    return model, tokenizer
 
 
 def _run_phases(

@@ -11,8 +11,7 @@ from filelock import FileLock, Timeout
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_robust_mt.errors import InputError, OutputError
-from hf_robust_mt.training.checkpoints import find_last_checkpoint, read_record
-from hf_robust_mt.translation.loading import silence_transformers
+from hf_robust_mt.training.checkpoints import find_last_checkpoint, guard_model_write, read_record
 
 CONFIG_FILE_NAME = "config.json"
 # Holds the lock-protected files that exist only during a run.
@@ -75,9 +74,9 @@ def save_finished_model(
 ) -> None:
     """Move complete files into `directory`. The config, which marks the run as finished, comes last."""
     staging_directory = directory / WORK_DIRECTORY_NAME / "model"
-    with silence_transformers():
+    with guard_model_write(directory):
         model.save_pretrained(staging_directory)
-    tokenizer.save_pretrained(staging_directory)
+        tokenizer.save_pretrained(staging_directory)
     for name, text in text_files.items():
         if not (directory / name).exists() or name != "README.md":  # The user's own README stays.
             (staging_directory / name).write_text(text, encoding="utf-8")

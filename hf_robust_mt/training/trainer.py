@@ -20,6 +20,7 @@ from hf_robust_mt.training.checkpoints import (
     RECORD_FILE_NAME,
     CheckpointRecord,
     find_last_checkpoint,
+    guard_model_write,
     read_record,
     write_record,
 )
@@ -27,7 +28,6 @@ from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
 from hf_robust_mt.training.progress import ProgressReporter
 from hf_robust_mt.training.schedule import ScheduleState, TrainingSchedule, create_timed_scheduler
 from hf_robust_mt.training.validation import Validator
-from hf_robust_mt.translation.loading import silence_transformers
 
 
 class RobustSeq2SeqTrainer(Seq2SeqTrainer):
@@ -181,7 +181,7 @@ class RobustSeq2SeqTrainer(Seq2SeqTrainer):
         directory = Path(self._get_output_dir(trial=trial), f"checkpoint-{self.state.global_step}")
         if self.args.should_save:
             (directory / RECORD_FILE_NAME).unlink(missing_ok=True)
-        with silence_transformers():
+        with guard_model_write(directory):
             super()._save_checkpoint(model, trial)
         self.schedule.collect_token_counts()
         self.accelerator.wait_for_everyone()

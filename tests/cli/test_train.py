@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -186,6 +187,25 @@ def test_finished_model_and_running_job_are_not_overwritten(train, model_directo
     with FileLock(tmp_path / "model" / LOCK_FILE_NAME):
         assert train() == 2
     assert "another training run" in capsys.readouterr().err
+
+
+def test_failed_write_gives_one_message(train, capsys):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, limits[1]))  # Admits the weights but not the optimizer state.
+    try:
+        assert train("--max-steps", 1) == 1
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "checkpoint-1: cannot save the model" in capsys.readouterr().err.splitlines()[-1]
+    assert train("--max-steps", 1) == 0
+
+
+def test_length_limit_covers_targets_much_longer_than_their_sources(tmp_path):
+    (tmp_path / "source").write_text("red\n" * 10)
+    (tmp_path / "target").write_text(f"{'rot ' * 39}\n" * 10)
+    options = [f"--{name}={tmp_path / name}" for name in ("source", "target", "output-dir")]
+    assert main(["train", *options, "--max-steps", "1"]) == 0
+    assert json.loads((tmp_path / "output-dir" / "config.json").read_text())["max_length_ratio"] == (40 - 10) / 2
 
 
 def launch_two_processes(*arguments):
