@@ -34,7 +34,7 @@ class RobustMTConfig(PreTrainedConfig):
     embedding_size: int = 128
     encoder_hidden_size: int = 128
     decoder_hidden_size: int = 256
-    dropout: float = 0.25
+    dropout: float = 0.2
     variational_dropout: float = 0.0
     word_type_dropout: float = 0.0
     max_length_ratio: float = 3.0

@@ -4,7 +4,7 @@ model:
   embedding_size: 128
   encoder_hidden_size: 128
   decoder_hidden_size: 256
-  dropout: 0.25
+  dropout: 0.2
 
 tokenizer:
   vocabulary_type: bpe
@@ -25,7 +25,7 @@ training:
   learning_rate: 4.0e-3
   warmup_steps: 0.04
   lr_scheduler_type: linear
-  weight_decay: 0.05
+  weight_decay: 0.15
   adam_beta2: 0.98
   label_smoothing_factor: 0.1
   eval_strategy: steps
