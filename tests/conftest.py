@@ -77,11 +77,11 @@ def task(tmp_path_factory):
 def run_command():
     """Run `robust-mt` in a new interpreter, and return the completed process with text streams."""
 
-    def run(*arguments, **options):
+    def run_with_arguments(*arguments, **options):
         command = [sys.executable, "-m", "hf_robust_mt", *map(str, arguments)]
         return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, timeout=300, **options)
 
-    return run
+    return run_with_arguments
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,7 @@ import psutil
 
 from hf_robust_mt.cli.parsing import CommandParser, parse_positive_float, parse_positive_integer
 from hf_robust_mt.hub import check_push_request, push_model
-from hf_robust_mt.noise.config import NOISE_KINDS
+from hf_robust_mt.noise.config import NOISE_KINDS, NoiseConfig
 from hf_robust_mt.training.argument_parsing import TrainingSettingsParser
 from hf_robust_mt.training.corpus import CorpusFiles
 from hf_robust_mt.training.recipe import Recipe, load_recipe
@@ -73,8 +73,10 @@ def parse_seed(text: str) -> int:
 
 
 def override_noise(recipe: Recipe, arguments: argparse.Namespace) -> Recipe:
-    changes = {"kind": None if arguments.noise == "auto" else arguments.noise, "tau": arguments.tau}
-    noise = dataclasses.replace(recipe.noise, **{name: value for name, value in changes.items() if value is not None})
+    """A named kind replaces the recipe's kind together with its refinements."""
+    noise = recipe.noise if arguments.noise == "auto" else NoiseConfig(kind=arguments.noise, tau=recipe.noise.tau)
+    if arguments.tau is not None:
+        noise = dataclasses.replace(noise, tau=arguments.tau)
     return dataclasses.replace(recipe, noise=noise)
 
 

@@ -34,11 +34,11 @@ class FusedDecoder(Decoder):
     def forward(self, token_ids: Tensor, state: TensorTuple, memory: TensorTuple) -> tuple[Tensor, TensorTuple]:
         embeddings = apply_dropout(self.embed_tokens(token_ids), self.config.dropout, self.training)
         hidden, state = run_fused_lstm(self.lstm, embeddings, (state[0], state[1]))
-        context, lexical_context = self.split_encoder_states(self._attend(hidden, memory))
+        context, lexical_context = self.split_encoder_states(self._compute_context(hidden, memory))
         features = apply_dropout(torch.cat([hidden, context], dim=-1), self.config.dropout, self.training)
         return self.feature_norm(self.feature_projection(features) + LEXICAL_WEIGHT * lexical_context), state
 
-    def _attend(self, hidden: Tensor, memory: TensorTuple) -> Tensor:
+    def _compute_context(self, hidden: Tensor, memory: TensorTuple) -> Tensor:
         """Return attention-weighted encoder states (hypothesis_count, length, size)."""
         values, is_padding = memory
         keys, _ = self.split_encoder_states(values)

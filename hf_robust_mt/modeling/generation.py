@@ -67,7 +67,7 @@ class BeamSearchGenerationMixin(GenerationMixin):
             if overrides.keys().isdisjoint({"max_length", "max_new_tokens", "generation_config"}) and not args:
                 kwargs.update(self._create_length_override(input_ids, settings))
             return super().generate(inputs, *args, **kwargs)
-        return self._search(input_ids, attention_mask, settings)
+        return self._run_beam_search(input_ids, attention_mask, settings)
 
     def _create_length_override(self, input_ids: Tensor | None, settings: dict[str, Any]) -> dict[str, int]:
         """The Transformers loop takes one limit for a batch, and defaults to 20 tokens."""
@@ -81,7 +81,7 @@ class BeamSearchGenerationMixin(GenerationMixin):
             return limits.clamp(max=settings["max_new_tokens"])
         return limits.clamp(max=settings["max_length"] - 1) if "max_length" in settings else limits
 
-    def _search(self, input_ids: Tensor, attention_mask: Tensor | None, settings: dict[str, Any]) -> Any:
+    def _run_beam_search(self, input_ids: Tensor, attention_mask: Tensor | None, settings: dict[str, Any]) -> Any:
         config = SearchConfig(
             beam_size=settings.get("num_beams", 1),
             length_penalty=settings.get("length_penalty", 1.0),

@@ -48,12 +48,14 @@ class InputFeedingDecoder(Decoder):
             if recurrent_mask is not None:
                 recurrent_inputs = recurrent_inputs * recurrent_mask
             hidden, cell = update_lstm_state(step_gates + self.recurrent_gates(recurrent_inputs), cell)
-            attentional = self.attentional_projection(torch.cat([hidden, self._attend(hidden, memory)], dim=-1)).tanh()
+            attentional = self.attentional_projection(
+                torch.cat([hidden, self._compute_context(hidden, memory)], dim=-1)
+            ).tanh()
             outputs.append(attentional)
         features = apply_dropout(torch.stack(outputs, dim=1), self.config.dropout, self.training)
         return features, (hidden, cell, attentional)
 
-    def _attend(self, hidden: Tensor, memory: TensorTuple) -> Tensor:
+    def _compute_context(self, hidden: Tensor, memory: TensorTuple) -> Tensor:
         """Return the context vectors (hypothesis_count, encoder_size)."""
         keys, values, is_padding = memory
         queries = self.query_projection(hidden).view(len(keys), -1, 1, keys.shape[-1])

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel, initialization
+from transformers import PreTrainedConfig, PreTrainedModel, initialization
 from transformers.modeling_outputs import BaseModelOutput, Seq2SeqLMOutput
 
 from .configuration_robust_mt import RobustMTConfig
@@ -15,6 +15,12 @@ from .fused_decoder import FusedDecoder
 from .generation import GENERATION_DEFAULTS, BeamSearchGenerationMixin
 from .input_feeding_decoder import InputFeedingDecoder
 from .loss import IGNORED_LABEL, ProjectedCrossEntropy
+
+
+def shift_labels(labels: Tensor, config: PreTrainedConfig) -> Tensor:
+    """Return the decoder inputs (batch_size, target_length) that predict `labels`."""
+    shifted_labels = nn.functional.pad(labels[:, :-1], (1, 0), value=config.decoder_start_token_id)
+    return shifted_labels.masked_fill(shifted_labels == IGNORED_LABEL, config.pad_token_id)
 
 
 @dataclass(slots=True)
@@ -53,8 +59,7 @@ class RobustMTForConditionalGeneration(PreTrainedModel, BeamSearchGenerationMixi
         return self.encoder.embedding
 
     def prepare_decoder_input_ids_from_labels(self, labels: Tensor) -> Tensor:
-        shifted_labels = nn.functional.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
-        return shifted_labels.masked_fill(shifted_labels == IGNORED_LABEL, self.config.pad_token_id)
+        return shift_labels(labels, self.config)
 
     def encode_sources(self, input_ids: Tensor, attention_mask: Tensor | None) -> tuple[Tensor, Tensor]:
         """Return the encoder states, and a mask (batch_size, source_length) that is False at padding."""

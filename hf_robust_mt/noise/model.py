@@ -13,7 +13,7 @@ from hf_robust_mt.noise.edits import (
     sample_short_word_positions,
     sample_uniform_positions,
 )
-from hf_robust_mt.noise.tokens import join_tokens, replace_word, split_tokens, strip_marks
+from hf_robust_mt.noise.tokens import concatenate_tokens, join_tokens, replace_word, split_tokens, strip_marks
 from hf_robust_mt.noise.vocabulary import count_words
 from hf_robust_mt.noise.word_samplers import create_word_sampler
 
@@ -65,7 +65,7 @@ class NoiseModel:
             position = max(boundary - 1, 0)
             word = self._word_sampler.sample_word(strip_marks(tokens[position]), rng=rng)
             token = edited_tokens[position]
-            edited_tokens[position] = (f"{token} {word}" if boundary else f"{word} {token}").strip()
+            edited_tokens[position] = concatenate_tokens(token, word) if boundary else concatenate_tokens(word, token)
         return edited_tokens
 
     def _sample_token_positions(self, tokens: list[str], sample_count: int, rng: Random) -> list[int]:

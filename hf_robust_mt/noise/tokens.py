@@ -3,17 +3,31 @@
 import re
 import unicodedata
 
-_TOKEN_PATTERN = re.compile(r"(?<!\S)((?:[^\w\s]|_)*+\w\S*)")
+# Kana and Han, which are written without spaces. Each of these characters is a token.
+_UNSPACED = r"\u3041-\u3096\u30a1-\u30fa\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002a6df"
+_UNSPACED_PATTERN = re.compile(f"[{_UNSPACED}]")
+_TOKEN_PATTERN = re.compile(rf"([{_UNSPACED}]|(?<![^\s{_UNSPACED}])(?:[^\w\s]|_)*+[^\W{_UNSPACED}][^\s{_UNSPACED}]*)")
 _WORD_PATTERN = re.compile(r"[^\W_](?:.*[^\W_])?")
 
 
 def split_tokens(text: str) -> tuple[list[str], list[str]]:
-    """Return the n whitespace-delimited tokens that contain a letter or digit, and the n + 1 separators.
+    """Return the n tokens that contain a letter or digit, and the n + 1 separators.
 
     A separator consists of whitespace and standalone marks. The first and the last may be empty.
     """
     parts = _TOKEN_PATTERN.split(text)
     return parts[1::2], parts[::2]
+
+
+def separate_characters(text: str) -> str:
+    """Put spaces around the characters that are tokens by themselves, so that `str.split` finds every token."""
+    return text if text.isascii() else _UNSPACED_PATTERN.sub(r" \g<0> ", text)
+
+
+def concatenate_tokens(first_token: str, second_token: str) -> str:
+    """Join with a space, unless both tokens are in a script without spaces or one is empty."""
+    is_unspaced = _UNSPACED_PATTERN.match(first_token[-1:]) and _UNSPACED_PATTERN.match(second_token)
+    return first_token + second_token if is_unspaced else f"{first_token} {second_token}".strip()
 
 
 def join_tokens(tokens: list[str], separators: list[str]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import batched, chain
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.noise.tokens import strip_marks
+from hf_robust_mt.noise.tokens import separate_characters, strip_marks
 
 MAX_VOCABULARY_SIZE = 1_000_000
 TEXTS_PER_BATCH = 10_000
@@ -62,7 +62,7 @@ def _iterate_token_batches(texts: Iterable[str]) -> Iterator[tuple[list[str], li
         for index, text in batch:
             if not isinstance(text, str):
                 raise InputError(f"texts[{index}] must be a string, received {type(text).__name__}")
-            text_tokens = text.split()
+            text_tokens = separate_characters(text).split()
             tokens += text_tokens
             initial_tokens += text_tokens[:1]
         yield tokens, initial_tokens

@@ -63,6 +63,8 @@ class RobustSeq2SeqTrainingArguments(Seq2SeqTrainingArguments):
                     raise ValueError(f"{name} must be {description}, received {value}")
         if self.restart_after_evaluations and not self.metric_for_best_model:
             raise ValueError("restart_after_evaluations requires metric_for_best_model")
+        if self.restart_after_evaluations and self.lr_scheduler_type in ("reduce_lr_on_plateau", "greedy"):
+            raise ValueError(f"restart_after_evaluations conflicts with lr_scheduler_type {self.lr_scheduler_type}")
         super().__post_init__()
 
 

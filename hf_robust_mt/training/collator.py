@@ -1,7 +1,9 @@
 """The noising collator."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,9 +12,13 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.modeling.loss import IGNORED_LABEL
+from hf_robust_mt.modeling.modeling_robust_mt import shift_labels
 from hf_robust_mt.noise.model import NoiseModel
 from hf_robust_mt.text.normalization import copy_final_mark, remove_punctuation
 from hf_robust_mt.training.batching import NOISE_KEY_COLUMN, NoiseKey
+
+# Marian models take the target language as the first word of the source text.
+_MARIAN_LANGUAGE_TOKEN = re.compile(r">>[\w-]+<<\s*")
 
 
 class DataCollatorForNoisySeq2Seq:
@@ -43,10 +49,11 @@ class DataCollatorForNoisySeq2Seq:
         self.noise_model = noise_model
         self.punctuation_dropout = punctuation_dropout
         self.source_prefix = source_prefix
-        self.weightless_model = None
-        if isinstance(model, PreTrainedModel) and hasattr(model, "prepare_decoder_input_ids_from_labels"):
-            with torch.device("meta"):  # Data loader workers receive a pickled copy of the collator.
-                self.weightless_model = type(model)(model.config)
+        self.create_decoder_input_ids = None if model is None else _create_label_shift(model)
+
+    @property
+    def has_word_noise(self) -> bool:
+        return self.noise_model is not None and self.noise_model.config.is_enabled
 
     def __call__(self, examples: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
         options: dict[str, Any] = {"padding": True, "split_special_tokens": True, "return_tensors": "pt"}
@@ -55,10 +62,8 @@ class DataCollatorForNoisySeq2Seq:
         if "target" in examples[0]:
             encoding = self.tokenizer(text_target=[example["target"] for example in examples], **options)
             batch["labels"] = encoding["input_ids"].masked_fill(encoding["attention_mask"] == 0, IGNORED_LABEL)
-            if self.weightless_model is not None:
-                batch["decoder_input_ids"] = self.weightless_model.prepare_decoder_input_ids_from_labels(
-                    batch["labels"]
-                )
+            if self.create_decoder_input_ids is not None:
+                batch["decoder_input_ids"] = self.create_decoder_input_ids(batch["labels"])
         return batch
 
     def create_source(self, example: Mapping[str, Any]) -> str:
@@ -68,6 +73,8 @@ class DataCollatorForNoisySeq2Seq:
         if example.get(NOISE_KEY_COLUMN) is None:
             return source
         key = NoiseKey(*example[NOISE_KEY_COLUMN])
+        language_token = match[0] if (match := _MARIAN_LANGUAGE_TOKEN.match(source)) else ""
+        source = source.removeprefix(language_token)
         if self.punctuation_dropout > 0:
             if _hash_to_unit_interval(key) < self.punctuation_dropout:
                 source = remove_punctuation(source).lower()
@@ -75,11 +82,10 @@ class DataCollatorForNoisySeq2Seq:
                 source = copy_final_mark(source, example["target"])
         if self.noise_model is not None and key.has_word_noise:
             source = self.noise_model.apply_noise(source, seed=key.seed, epoch=key.epoch, index=key.example_index)
-        return source
+        return language_token + source
 
     def _check_columns(self, example: Mapping[str, Any]) -> None:
-        has_noise = self.punctuation_dropout > 0 or (self.noise_model and self.noise_model.config.is_enabled)
-        if has_noise and NOISE_KEY_COLUMN not in example:
+        if (self.punctuation_dropout > 0 or self.has_word_noise) and NOISE_KEY_COLUMN not in example:
             raise InputError(
                 f"An example has no {NOISE_KEY_COLUMN!r}, so the collator cannot tell training from evaluation. "
                 f"Use RobustSeq2SeqTrainer, or set {NOISE_KEY_COLUMN!r} to (seed, epoch, index) in training examples "
@@ -90,6 +96,14 @@ class DataCollatorForNoisySeq2Seq:
                 f"Expected the columns 'source' and 'target', received {list(example)}. "
                 "With the stock Seq2SeqTrainer, set remove_unused_columns=False."
             )
+
+
+def _create_label_shift(model: PreTrainedModel) -> Callable[[Tensor], Tensor]:
+    """The function holds no weights, since data loader workers receive a pickled copy of it."""
+    if isinstance(model, PreTrainedModel) and hasattr(model, "prepare_decoder_input_ids_from_labels"):
+        with torch.device("meta"):
+            return type(model)(model.config).prepare_decoder_input_ids_from_labels
+    return partial(shift_labels, config=model.config)
 
 
 def _hash_to_unit_interval(key: NoiseKey) -> float:

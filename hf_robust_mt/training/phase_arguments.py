@@ -18,7 +18,7 @@ def create_phase_arguments(
     recipe: Recipe, phase: Phase, overrides: Mapping[str, Any], output_directory: Path, *, has_validation: bool
 ) -> RobustSeq2SeqTrainingArguments:
     """The last phase saves checkpoints in `output_directory`, and an earlier one in a subdirectory."""
-    settings = merge_training_settings(recipe.training, phase.training, overrides)
+    settings = merge_training_settings(recipe.training, overrides, phase.training)
     settings["output_dir"] = str(output_directory if phase is recipe.phases[-1] else output_directory / phase.name)
     settings |= {"push_to_hub": False, "hub_token": None}  # Checkpoints pickle the arguments; `hub` does the upload.
     settings.setdefault("use_cpu", not torch.cuda.is_available())
@@ -36,6 +36,8 @@ def create_phase_arguments(
         arguments = RobustSeq2SeqTrainingArguments(**settings)
     except (ValueError, TypeError, ImportError) as error:
         raise InputError(f"Invalid training arguments: {error}") from error
+    if arguments.activation_checkpointing:
+        raise InputError("The model does not support activation checkpointing. Lower --max-tokens-per-batch instead.")
     # The trainer saves at every evaluation, so the base class's constraint on the two intervals does not apply.
     arguments.load_best_model_at_end = selects_checkpoint
     # One process uses one GPU: several GPUs need `accelerate launch`, and never `nn.DataParallel`.

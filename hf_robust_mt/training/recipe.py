@@ -32,7 +32,7 @@ class Phase:
 
     Attributes:
         budget_fraction: the phase's share of max_steps and max_minutes.
-        training: overrides the recipe's `training` section.
+        training: overrides the recipe's `training` section and the command line.
     """
 
     name: str = "training"

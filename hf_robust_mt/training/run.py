@@ -4,23 +4,21 @@ import json
 import logging
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import torch
 from accelerate.utils import gather_object
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_robust_mt.noise.model import NoiseModel
-from hf_robust_mt.training.arguments import RobustSeq2SeqTrainingArguments
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
 from hf_robust_mt.training.corpus import Corpus, CorpusFiles, load_corpus
 from hf_robust_mt.training.initialization import create_model
 from hf_robust_mt.training.model_card import create_model_card
 from hf_robust_mt.training.phase_arguments import create_phase_arguments
+from hf_robust_mt.training.phases import PhaseContext, run_phases
 from hf_robust_mt.training.recipe import Recipe
 from hf_robust_mt.training.run_directory import (
     WORK_DIRECTORY_NAME,
@@ -28,7 +26,6 @@ from hf_robust_mt.training.run_directory import (
     lock_output_directory,
     save_finished_model,
 )
-from hf_robust_mt.training.trainer import RobustSeq2SeqTrainer
 from hf_robust_mt.training.validation import Validator
 from hf_robust_mt.translation.loading import load_model
 
@@ -41,18 +38,6 @@ _OPERATIONAL_PREFIXES = (
     *("max_steps", "max_minutes", "num_train_epochs", "min_steps", "resume_", "save_", "eval_", "log", "report_to"),
     *("dataloader_", "disable_tqdm", "ddp_", "hub_", "push_to_hub", "run_name"),
 )
-
-
-@dataclass(frozen=True, slots=True)
-class PhaseContext:
-    """The objects that all phases of a run share."""
-
-    recipe: Recipe
-    corpus: Corpus
-    model: PreTrainedModel
-    tokenizer: PreTrainedTokenizerBase
-    run_identity: dict[str, Any]
-    phase_results: dict[str, dict[str, float]]  # By name, for the phases that have ended.
 
 
 def run_training(
@@ -92,7 +77,7 @@ def run_training(
         )
         context = PhaseContext(recipe, corpus, model, tokenizer, run_identity, phase_results)
         deadline = start_time + 60 * (arguments.max_minutes or math.inf) - SHUTDOWN_SECONDS
-        results = _run_phases(context, phase_arguments, checkpoint, deadline)
+        results = run_phases(context, phase_arguments, checkpoint, deadline)
         results |= _fit_length_penalty(context, deadline)
         if not is_main_process:
             return None
@@ -119,68 +104,6 @@ def _create_run_identity(
         else:
             identity[section] = content
     return identity
-
-
-def _run_phases(
-    context: PhaseContext,
-    phase_arguments: Sequence[RobustSeq2SeqTrainingArguments],
-    checkpoint: Path | None,
-    deadline: float,
-) -> dict[str, Any]:
-    """Run the phases that have no result yet. Time that a phase leaves unused passes to the next ones."""
-    recipe = context.recipe
-    fractions = [phase.budget_fraction for phase in recipe.phases]
-    phase_results = context.phase_results
-    first_index = len(phase_results)
-    for index, arguments in list(enumerate(phase_arguments))[first_index:]:
-        trainer = _create_trainer(context, arguments, index)
-        if arguments.max_minutes is not None:
-            remaining_seconds = deadline - time.monotonic() - 60 * arguments.max_minutes * sum(fractions[:first_index])
-            arguments.max_minutes = max(remaining_seconds * fractions[index] / sum(fractions[index:]), 1e-3) / 60
-        if index == first_index and checkpoint is not None:
-            logger.info("Resuming from %s", checkpoint)
-        precision = "bfloat16" if arguments.bf16 else "float16" if arguments.fp16 else "float32"
-        logger.info(
-            "Starting %s: %s, %s, world size %d",
-            *(recipe.phases[index].name, arguments.device.type, precision, arguments.world_size),
-        )
-        output = trainer.train(str(checkpoint) if checkpoint and index == first_index else None)
-        phase_results[recipe.phases[index].name] = output.metrics | {"train_steps": output.global_step}
-        trainer.accelerator.unwrap_model(context.model, keep_fp32_wrapper=False)  # Removes autocast from `forward`.
-    totals = {
-        name: sum(metrics[name] for metrics in phase_results.values())
-        for name in ("train_target_tokens", "train_step_seconds", "train_steps", "train_runtime")
-    }
-    return {
-        "train_target_tokens_per_second": totals["train_target_tokens"] / totals["train_step_seconds"],
-        **totals,
-        "train_loss": output.training_loss,
-        "train_pair_count": len(context.corpus.train_dataset),
-        "parameter_count": context.model.num_parameters(),
-        "world_size": arguments.world_size,
-        "device": arguments.device.type,
-        "precision": precision,
-        "phases": phase_results,
-    }
-
-
-def _create_trainer(
-    context: PhaseContext, arguments: RobustSeq2SeqTrainingArguments, index: int
-) -> RobustSeq2SeqTrainer:
-    recipe, corpus = context.recipe, context.corpus
-    noise_model = None
-    if recipe.phases[index].use_noise:
-        noise_model = NoiseModel.from_texts(corpus.train_dataset["source"], recipe.noise)
-    return RobustSeq2SeqTrainer(
-        context.model,
-        arguments,
-        data_collator=DataCollatorForNoisySeq2Seq(
-            context.tokenizer, noise_model=noise_model, punctuation_dropout=recipe.punctuation_dropout
-        ),
-        train_dataset=corpus.train_dataset,
-        eval_dataset=corpus.valid_dataset,
-        checkpoint_metadata={"run_identity": context.run_identity, "phase_results": context.phase_results},
-    )
 
 
 def _fit_length_penalty(context: PhaseContext, deadline: float) -> dict[str, float]:

@@ -122,7 +122,7 @@ class TrainingSchedule(TrainerCallback):
 
     def _count_stale_evaluations(self, args: Any, state: TrainerState, metrics: dict[str, float]) -> None:
         """Runs before the trainer updates `state.best_metric`."""
-        value, best_value = metrics[f"eval_{args.metric_for_best_model.removeprefix('eval_')}"], state.best_metric
+        value, best_value = get_selection_metric(args, metrics), state.best_metric
         is_better = best_value is None or (value > best_value if args.greater_is_better else value < best_value)
         self.state.stale_evaluation_count = 0 if is_better else self.state.stale_evaluation_count + 1
 
@@ -134,6 +134,10 @@ class TrainingSchedule(TrainerCallback):
         for group in optimizer.param_groups:
             group["lr"] /= 2
         logger.info("No improvement in validation: restart %d of the optimizer", self.state.restart_count)
+
+
+def get_selection_metric(args: Any, metrics: dict[str, float]) -> float:
+    return metrics[f"eval_{args.metric_for_best_model.removeprefix('eval_')}"]
 
 
 def create_timed_scheduler(optimizer: torch.optim.Optimizer, args: Any, schedule: TrainingSchedule) -> Any:

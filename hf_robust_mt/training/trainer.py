@@ -26,7 +26,7 @@ from hf_robust_mt.training.checkpoints import (
 )
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
 from hf_robust_mt.training.progress import ProgressReporter
-from hf_robust_mt.training.schedule import ScheduleState, TrainingSchedule, create_timed_scheduler
+from hf_robust_mt.training.schedule import ScheduleState, TrainingSchedule, create_timed_scheduler, get_selection_metric
 from hf_robust_mt.training.validation import Validator
 
 
@@ -63,7 +63,8 @@ class RobustSeq2SeqTrainer(Seq2SeqTrainer):
             self.label_smoother = None
             args.ddp_find_unused_parameters = bool(args.ddp_find_unused_parameters)
         if self.model.generation_config.max_length is None:  # `prediction_step` would store a limit of 20 tokens.
-            self.model.generation_config.max_length = GENERATION_DEFAULTS["max_length"]
+            position_count = getattr(self.model.config, "max_position_embeddings", None)
+            self.model.generation_config.max_length = position_count or GENERATION_DEFAULTS["max_length"]
         self.schedule = TrainingSchedule()
         self.remove_callback(PrinterCallback)
         self.remove_callback(ProgressCallback)
@@ -76,7 +77,8 @@ class RobustSeq2SeqTrainer(Seq2SeqTrainer):
         checkpoint = Path(resume_from_checkpoint) if not isinstance(resume_from_checkpoint, bool | None) else None
         if resume_from_checkpoint is True and not (checkpoint := find_last_checkpoint(Path(self.args.output_dir))):
             raise InputError(f"{self.args.output_dir}: no complete checkpoint to resume from")
-        self.schedule.start_clock(read_record(checkpoint).schedule if checkpoint else ScheduleState())
+        initial_state = ScheduleState(validation_seconds=self.schedule.state.validation_seconds)
+        self.schedule.start_clock(read_record(checkpoint).schedule if checkpoint else initial_state)
         output = super().train(checkpoint and str(checkpoint), *args, **kwargs)
         self.schedule.collect_token_counts()
         state = self.schedule.state
@@ -177,6 +179,14 @@ class RobustSeq2SeqTrainer(Seq2SeqTrainer):
         self.schedule.state.validation_seconds = time.monotonic() - start_time
         return output
 
+    def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
+        """Exclude the checkpoints from before the start of word noise, and let the later checkpoint win a tie."""
+        if self.data_collator.has_word_noise and self.schedule.state.progress <= self.args.noise_start_fraction < 1:
+            return False
+        if self.args.metric_for_best_model and get_selection_metric(self.args, metrics) == self.state.best_metric:
+            self.state.best_metric = None
+        return super()._determine_best_metric(metrics, trial)
+
     def _save_checkpoint(self, model: Any, trial: Any) -> None:
         directory = Path(self._get_output_dir(trial=trial), f"checkpoint-{self.state.global_step}")
         if self.args.should_save:
@@ -185,5 +195,5 @@ class RobustSeq2SeqTrainer(Seq2SeqTrainer):
             super()._save_checkpoint(model, trial)
         self.schedule.collect_token_counts()
         self.accelerator.wait_for_everyone()
-        if self.args.should_save:
+        if self.args.should_save and not self.args.save_only_model:
             write_record(directory, CheckpointRecord(self.schedule.state, self.checkpoint_metadata))

@@ -4,14 +4,16 @@ import resource
 import shutil
 import subprocess
 import sys
+from argparse import Namespace
 from pathlib import Path
 
 import pytest
 import torch
 from filelock import FileLock
 
-from hf_robust_mt import Translator
+from hf_robust_mt import NoiseConfig, Translator
 from hf_robust_mt.cli.main import main
+from hf_robust_mt.cli.train import override_noise
 from hf_robust_mt.evaluation.scores import score_corpus
 from hf_robust_mt.training.recipe import load_recipe
 from hf_robust_mt.training.run_directory import LOCK_FILE_NAME
@@ -25,14 +27,14 @@ length_penalties: [1.0]
 
 
 @pytest.fixture
-def train(task, tmp_path):
+def run_train_command(task, tmp_path):
     """Run `robust-mt train` in this process, and return the exit status."""
 
-    def run(*options, recipe=task.directory / "recipe.yaml", name="model"):
+    def run_with_options(*options, recipe=task.directory / "recipe.yaml", name="model"):
         arguments = [recipe, *task.get_data_options(), "--output-dir", tmp_path / name, "--use-cpu", *options]
         return main(["train", *map(str, arguments)])
 
-    return run
+    return run_with_options
 
 
 def read_results(directory):
@@ -69,41 +71,40 @@ def test_results_and_card_describe_the_saved_model(model_directory, task):
     assert not list(model_directory.glob(".*"))
 
 
-def test_repeated_command_resumes_exactly(train, tmp_path, capsys):
+def test_repeated_command_resumes_exactly(run_train_command, tmp_path, capsys):
     options = ["--max-steps", 12, "--save-steps", 5, "--tau", 0.2, "--seed", 3]
-    assert train(*options, name="expected") == 0
+    assert run_train_command(*options, name="expected") == 0
     copy_checkpoint(tmp_path / "expected", tmp_path / "model", "checkpoint-5")
-    assert train(*options, "--tau", 0.1) == 2
+    assert run_train_command(*options, "--tau", 0.1) == 2
     assert "noise.tau was 0.2 and is 0.1" in capsys.readouterr().err
-    assert train(*options) == 0
+    assert run_train_command(*options) == 0
     output = capsys.readouterr()
     assert "Resuming from" in output.err
     assert output.out == ""
+    assert read_weights(tmp_path / "model/checkpoint-12") == read_weights(tmp_path / "expected/checkpoint-12")
     assert read_weights(tmp_path / "model") == read_weights(tmp_path / "expected")
-    assert train(*options, "--seed", 4, name="other") == 0
+    assert run_train_command(*options, "--seed", 4, name="other") == 0
     assert read_weights(tmp_path / "other") != read_weights(tmp_path / "expected")
 
 
 @pytest.mark.parametrize("checkpoint_name", ["pretraining/checkpoint-5", "pretraining/checkpoint-17", "checkpoint-3"])
-def test_paper_recipe_runs_and_resumes_both_phases(train, tmp_path, checkpoint_name):
+def test_paper_recipe_runs_and_resumes_both_phases(run_train_command, tmp_path, checkpoint_name):
     (tmp_path / "paper.yaml").write_text(SMALL_PAPER_RECIPE)
     options = ["--max-steps", 20, "--save-steps", 5, "--logging-steps", 1, "--save-total-limit", 10]
-    assert train(*options, recipe=tmp_path / "paper.yaml", name="expected") == 0
+    assert run_train_command(*options, recipe=tmp_path / "paper.yaml", name="expected") == 0
     for name, learning_rate in (("pretraining/checkpoint-17", 3e-4), ("checkpoint-3", 1e-5)):
         log_history = json.loads((tmp_path / "expected" / name / "trainer_state.json").read_text())["log_history"]
         assert {entry["learning_rate"] for entry in log_history if "loss" in entry} == {learning_rate}
     copy_checkpoint(tmp_path / "expected", tmp_path / "model", checkpoint_name)
-    assert train(*options, recipe=tmp_path / "paper.yaml") == 0
+    assert run_train_command(*options, recipe=tmp_path / "paper.yaml") == 0
     assert read_results(tmp_path / "model")["train_steps"] == 20
     assert read_weights(tmp_path / "model") == read_weights(tmp_path / "expected")
 
 
 def test_paper_recipe_has_the_published_settings():
     recipe = load_recipe("paper")
-    assert [(phase.use_noise, phase.training["learning_rate"]) for phase in recipe.phases] == [
-        (False, 3e-4),
-        (True, 1e-5),
-    ]
+    assert [phase.use_noise for phase in recipe.phases] == [False, True]
+    assert (recipe.model["variational_dropout"], recipe.model["word_type_dropout"]) == (0.5, 0.1)
     assert (recipe.tokenizer.vocabulary_type, recipe.training["restart_after_evaluations"]) == ("word", 2)
 
 
@@ -133,14 +134,16 @@ def test_training_without_validation_skips_unusable_pairs(task, tmp_path, capsys
         (["--learning-rate", "-1"], "learning_rate"),
         (["--metric-for-best-model", "ter"], "metric_for_best_model must be"),
         (["--resume-from-checkpoint", "missing"], "not a complete checkpoint"),
+        (["--activation-checkpointing", "true"], "activation checkpointing"),
+        (["--report-to", "swanlab"], "swanlab"),
         (["--source", "missing.txt"], "missing.txt"),
         (["--source", "{task}/valid.source"], "2000"),
         (["--source", "{task}/train.source", "{task}/train.source"], "--source has 2 files and --target has 1"),
         (["--valid-asr", "{task}/train.source"], "2000"),
     ],
 )
-def test_bad_option_gives_one_message_and_no_output(train, task, tmp_path, capsys, options, message):
-    assert train(*(option.format(task=task.directory) for option in options)) == 2
+def test_bad_option_gives_one_message_and_no_output(run_train_command, task, tmp_path, capsys, options, message):
+    assert run_train_command(*(option.format(task=task.directory) for option in options)) == 2
     assert message in capsys.readouterr().err.splitlines()[-1]
     assert not (tmp_path / "model").exists()
 
@@ -158,9 +161,9 @@ def test_bad_option_gives_one_message_and_no_output(train, task, tmp_path, capsy
         ("model: !!python/object/apply:os.getcwd []", "constructor"),
     ],
 )
-def test_bad_recipe_names_the_file_and_the_cause(train, tmp_path, capsys, content, message):
+def test_bad_recipe_names_the_file_and_the_cause(run_train_command, tmp_path, capsys, content, message):
     (tmp_path / "bad.yaml").write_text(content)
-    assert train(recipe=tmp_path / "bad.yaml") == 2
+    assert run_train_command(recipe=tmp_path / "bad.yaml") == 2
     (error_line,) = capsys.readouterr().err.splitlines()
     assert "bad.yaml" in error_line
     assert message in error_line
@@ -174,30 +177,36 @@ def test_recipe_accepts_bom_crlf_and_yaml_1_1_scalars(tmp_path):
 
 
 @pytest.mark.parametrize("path", sorted((REPOSITORY_ROOT / "training").glob("*.yaml")), ids=lambda path: path.name)
-def test_example_recipe_trains(train, tmp_path, path):
-    assert train("--max-steps", 2, "--eval-strategy", "no", recipe=path) == 0
+def test_example_recipe_trains(run_train_command, tmp_path, path):
+    assert run_train_command("--max-steps", 2, "--eval-strategy", "no", recipe=path) == 0
     assert read_results(tmp_path / "model")["train_steps"] == 2
 
 
-def test_finished_model_and_running_job_are_not_overwritten(train, model_directory, tmp_path, capsys):
+def test_finished_model_and_running_job_are_not_overwritten(run_train_command, model_directory, tmp_path, capsys):
     weights = read_weights(model_directory)
-    assert train("--output-dir", model_directory) == 2
+    assert run_train_command("--output-dir", model_directory) == 2
     assert "holds a finished model" in capsys.readouterr().err
     assert read_weights(model_directory) == weights
     with FileLock(tmp_path / "model" / LOCK_FILE_NAME):
-        assert train() == 2
+        assert run_train_command() == 2
     assert "another training run" in capsys.readouterr().err
 
 
-def test_failed_write_gives_one_message(train, capsys):
+def test_named_noise_replaces_the_refinements_of_the_recipe():
+    recipe = load_recipe(str(REPOSITORY_ROOT / "training" / "acoustic.yaml"))
+    assert override_noise(recipe, Namespace(noise="deletion", tau=None)).noise == NoiseConfig(kind="deletion", tau=0.05)
+    assert override_noise(recipe, Namespace(noise="auto", tau=0.2)).noise.edit_proportions == (5, 1, 1)
+
+
+def test_failed_write_gives_one_message(run_train_command, capsys):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, limits[1]))  # Admits the weights but not the optimizer state.
     try:
-        assert train("--max-steps", 1) == 1
+        assert run_train_command("--max-steps", 1) == 1
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "checkpoint-1: cannot save the model" in capsys.readouterr().err.splitlines()[-1]
-    assert train("--max-steps", 1) == 0
+    assert run_train_command("--max-steps", 1) == 0
 
 
 def test_length_limit_covers_targets_much_longer_than_their_sources(tmp_path):
@@ -233,7 +242,7 @@ def test_two_processes_train_validate_and_resume_exactly(task, tmp_path):
     copy_checkpoint(tmp_path / "expected", tmp_path / "resumed", "checkpoint-60")
     process = launch_two_processes("-m", "hf_robust_mt.training", *options, tmp_path / "resumed")
     assert process.stderr.count("Resuming from") == 1
-    assert read_weights(tmp_path / "resumed") == read_weights(tmp_path / "expected")
+    assert read_weights(tmp_path / "resumed/checkpoint-120") == read_weights(tmp_path / "expected/checkpoint-120")
 
 
 def test_two_processes_agree_on_the_time_limit_in_both_phases(task, tmp_path):
@@ -245,10 +254,10 @@ def test_two_processes_agree_on_the_time_limit_in_both_phases(task, tmp_path):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="requires a CUDA device")
 @pytest.mark.parametrize("recipe_content", [None, SMALL_PAPER_RECIPE], ids=["default", "paper"])
-def test_recipe_trains_and_translates_on_gpu(train, task, tmp_path, recipe_content):
+def test_recipe_trains_and_translates_on_gpu(run_train_command, task, tmp_path, recipe_content):
     (tmp_path / "recipe.yaml").write_text(recipe_content or (task.directory / "recipe.yaml").read_text())
     options = ["--use-cpu", "false", "--max-steps", 600, "--learning-rate", 1e-2]
-    assert train(*options, recipe=tmp_path / "recipe.yaml") == 0
+    assert run_train_command(*options, recipe=tmp_path / "recipe.yaml") == 0
     results = read_results(tmp_path / "model")
     assert (results["device"], results["precision"]) == ("cuda", "bfloat16")
     sources, targets = zip(*task.generate_pairs(100, seed=5), strict=True)

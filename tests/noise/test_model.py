@@ -7,6 +7,7 @@ from itertools import combinations, product
 
 import pytest
 from datasets import Dataset
+from rapidfuzz.distance import Levenshtein
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.noise import vocabulary
@@ -175,3 +176,12 @@ def test_oversized_vocabulary_is_truncated(monkeypatch):
 def test_empty_vocabulary_is_rejected():
     with pytest.raises(InputError, match="vocabulary is empty"):
         create_model("? !")
+
+
+def test_chinese_text_is_edited_by_character_without_added_spaces():
+    text = "我今天去学校，他们在家。"
+    model = create_model(text, kind="unigram", tau=0.1)
+    noisy_texts = [model.apply_noise(text, seed=0, index=index) for index in range(500)]
+    assert set("".join(noisy_texts)) == set(text)
+    mean_distance = sum(Levenshtein.distance(text, noisy_text) for noisy_text in noisy_texts) / len(noisy_texts)
+    assert mean_distance == pytest.approx(1.0, abs=0.2)

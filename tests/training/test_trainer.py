@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from datasets import Dataset
-from transformers import Seq2SeqTrainer, Seq2SeqTrainingArguments, T5Config, T5ForConditionalGeneration, TrainerCallback
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, Seq2SeqTrainer, Seq2SeqTrainingArguments, TrainerCallback
 
 from hf_robust_mt import (
     DataCollatorForNoisySeq2Seq,
@@ -21,6 +21,7 @@ from hf_robust_mt import (
 )
 from hf_robust_mt.evaluation.scores import score_corpus
 from hf_robust_mt.training.batching import LengthSortedBatchSampler
+from hf_robust_mt.training.validation import Validator
 
 
 class RecordingTrainer(RobustSeq2SeqTrainer):
@@ -59,7 +60,9 @@ def noise_model(task):
 
 @pytest.fixture
 def create_trainer(tokenizer, noise_model, task, tmp_path):
-    def create(*, model=None, dataset=None, arguments_class=RobustSeq2SeqTrainingArguments, callbacks=(), **settings):
+    def create_with_settings(
+        *, model=None, dataset=None, arguments_class=RobustSeq2SeqTrainingArguments, callbacks=(), **settings
+    ):
         torch.manual_seed(0)
         sizes = {"vocab_size": tokenizer.vocab_size, "target_vocab_size": tokenizer.target_vocab_size}
         sizes |= {"embedding_size": 16, "encoder_hidden_size": 8, "decoder_hidden_size": 16}
@@ -74,7 +77,7 @@ def create_trainer(tokenizer, noise_model, task, tmp_path):
             callbacks=list(callbacks),
         )
 
-    return create
+    return create_with_settings
 
 
 @pytest.mark.parametrize(
@@ -167,14 +170,33 @@ def test_stock_trainer_with_noise_is_an_error(create_trainer, tmp_path):
         stock_trainer.evaluate()
 
 
-def test_another_architecture_trains_and_validates(create_trainer, tokenizer):
-    token_ids = {"pad_token_id": 0, "decoder_start_token_id": 0, "eos_token_id": 3}
-    config = T5Config(vocab_size=tokenizer.target_vocab_size, d_model=16, d_ff=16, num_layers=1, **token_ids)
-    trainer = create_trainer(model=T5ForConditionalGeneration(config), max_steps=30, label_smoothing_factor=0.1)
+@pytest.mark.parametrize("architecture", ["t5", "m2m_100"])
+def test_another_architecture_trains_and_validates(create_trainer, tokenizer, architecture):
+    settings = {"pad_token_id": 0, "decoder_start_token_id": 2, "eos_token_id": 3, "d_model": 16}
+    sizes = {"t5": {"d_ff": 16, "num_layers": 1}, "m2m_100": {"encoder_layers": 1, "decoder_layers": 1}}[architecture]
+    config = AutoConfig.for_model(architecture, vocab_size=tokenizer.target_vocab_size, **settings, **sizes)
+    trainer = create_trainer(model=AutoModelForSeq2SeqLM.from_config(config), max_steps=30, label_smoothing_factor=0.1)
     initial_loss = trainer.evaluate()["eval_loss"]
     trainer.train()
     assert trainer.evaluate()["eval_loss"] < initial_loss - 0.5
-    assert pickle.loads(pickle.dumps(trainer.data_collator)).weightless_model.device.type == "meta"
+    assert len(pickle.dumps(trainer.data_collator)) < 4 * trainer.model.num_parameters()
+
+
+def test_best_checkpoint_is_the_last_best_one_after_the_start_of_noise(create_trainer, monkeypatch):
+    losses = iter([1.0, 2.0, 3.0, 3.0, 4.0])
+    monkeypatch.setattr(Validator, "compute_loss_metrics", lambda validator: {"loss": next(losses)})
+    settings = {"eval_strategy": "steps", "eval_steps": 2, "load_best_model_at_end": True, "prediction_loss_only": True}
+    trainer = create_trainer(max_steps=10, noise_start_fraction=0.5, **settings)
+    trainer.train()
+    assert trainer.state.best_model_checkpoint.endswith("checkpoint-8")
+
+
+def test_marian_language_token_is_never_noised(tokenizer, noise_model):
+    collator = DataCollatorForNoisySeq2Seq(tokenizer, noise_model=noise_model)
+    examples = [{"source": ">>deu<< red dog", "target": "rot", "noise_key": (0, 0, index)} for index in range(50)]
+    sources = {collator.create_source(example) for example in examples}
+    assert len(sources) > 5
+    assert all(source.startswith(">>deu<< ") for source in sources)
 
 
 def test_prefix_is_never_noised(tokenizer):
@@ -205,7 +227,7 @@ def test_learning_rate_halves_and_adam_restarts_after_two_stale_epochs(create_tr
         adam_steps.append(int(next(iter(trainer.optimizer.state.values()))["step"]))
         return {"loss": next(losses)}
 
-    monkeypatch.setattr("hf_robust_mt.training.validation.Validator.compute_loss_metrics", compute_loss_metrics)
+    monkeypatch.setattr(Validator, "compute_loss_metrics", compute_loss_metrics)
     trainer.train()
     assert trainer.learning_rates == [1e-2] * 5 + [5e-3] * 3
     assert adam_steps == [1, 2, 3, 4, 5, 1, 2, 3]

@@ -25,6 +25,7 @@ length_penalties: [1.0, 0.5, 0.0]
 training:
   max_tokens_per_batch: 800
   num_train_epochs: 100
+  learning_rate: 3.0e-4
   lr_scheduler_type: constant
   max_grad_norm: 5.0
   restart_after_evaluations: 2
@@ -38,8 +39,6 @@ phases:
   - name: pretraining
     budget_fraction: 0.85
     use_noise: false
-    training:
-      learning_rate: 3.0e-4
   - name: fine-tuning
     budget_fraction: 0.15
     training:
