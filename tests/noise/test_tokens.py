@@ -2,15 +2,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hf_robust_mt.noise.tokens import join_tokens, replace_word, split_marks, split_tokens, strip_marks
+from hf_robust_mt.noise.tokens import (
+    join_tokens,
+    replace_word,
+    separate_characters,
+    split_marks,
+    split_tokens,
+    strip_marks,
+)
 
 
 @settings(derandomize=True, database=None, deadline=None)
-@given(st.text() | st.text(" \t\r\x1c\u00a0\u2028a1_?\u0301"))
+@given(st.text() | st.text(" \t\r\x1c\u00a0\u2028a1_?\u0301我。"))
 def test_splitting_is_lossless(text):
     tokens, separators = split_tokens(text)
     assert join_tokens(tokens, separators) == text
-    assert tokens == [token for token in text.split() if strip_marks(token)]
+    assert tokens == [token for token in separate_characters(text).split() if strip_marks(token)]
     assert ["".join(split_marks(token)) for token in text.split()] == text.split()
 
 
