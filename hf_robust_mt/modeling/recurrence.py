@@ -13,6 +13,10 @@ def run_fused_lstm(lstm: nn.LSTM, inputs: Tensor, state: LSTMState | None = None
 
     The hidden and cell states are each (batch_size, hidden_size).
     """
+    if state is not None and inputs.shape[1] == 1 and not lstm.training:
+        # A decoding step: the sequence kernel would reorder its weights in every call.
+        hidden, cell = torch.lstm_cell(inputs[:, 0], state, *lstm.parameters())
+        return hidden[:, None], (hidden, cell)
     # CUDA autocast would run the cuDNN kernel in float16, whose gradients underflow without loss scaling.
     with torch.autocast("cuda", enabled=False):
         dtype = next(lstm.parameters()).dtype

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import datasets
 import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import Dataset, Sampler
@@ -45,8 +44,8 @@ class KeyedDataset(Dataset):
 
 
 def read_examples(dataset: Any, indices: Sequence[int]) -> list[dict[str, Any]]:
-    """Read rows of any map-style dataset, in one Arrow query where possible."""
-    if isinstance(dataset, datasets.Dataset):
+    """Read rows of any map-style dataset, in one query where it supports that."""
+    if hasattr(dataset, "__getitems__"):
         return dataset.__getitems__(indices) if indices else []
     return [dataset[index] for index in indices]
 

@@ -19,6 +19,8 @@ MAX_TOKENIZER_PAIR_COUNT = 500_000
 MAX_LENGTH_SAMPLE_PAIR_COUNT = 10_000
 # The length limits of the model cover this percentile of the training pairs.
 COVERED_PERCENTILE = 99.9
+MIN_DROPOUT, MAX_DROPOUT = 0.1, 0.2
+SMALL_CORPUS_PAIR_COUNT = 50_000
 
 
 def create_model(
@@ -34,12 +36,18 @@ def create_model(
         "vocab_size": tokenizer.vocab_size,
         "target_vocab_size": tokenizer.target_vocab_size,
         "max_source_word_count": math.ceil(np.percentile(word_counts, COVERED_PERCENTILE)),
+        "dropout": select_dropout(len(dataset)),
         "max_length_ratio": max(RobustMTConfig.max_length_ratio, length_ratio),
     }
     set_seed(seed)
     model = RobustMTForConditionalGeneration(RobustMTConfig(**fitted_settings | recipe.model))
     model.generation_config.length_penalty = float(recipe.length_penalties[0])
     return model, tokenizer
+
+
+def select_dropout(pair_count: int) -> float:
+    """Return the dropout of a recipe that sets none. A larger corpus overfits later, and dropout slows learning."""
+    return min(MAX_DROPOUT, max(MIN_DROPOUT, MAX_DROPOUT * SMALL_CORPUS_PAIR_COUNT / pair_count))
 
 
 def _sample_rows(dataset: Dataset, max_row_count: int) -> Dataset:

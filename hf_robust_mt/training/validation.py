@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 
 from hf_robust_mt.evaluation.metrics import BleuMetric, LengthRatioMetric, NgramPrecisionMetric
 from hf_robust_mt.modeling.loss import IGNORED_LABEL
-from hf_robust_mt.training.batching import NOISE_KEY_COLUMN, read_examples
+from hf_robust_mt.training.batching import KeyedDataset, read_examples
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
 from hf_robust_mt.translation.translator import Translator
 
@@ -28,13 +28,13 @@ class Validator:
     def __init__(self, model: PreTrainedModel, collator: DataCollatorForNoisySeq2Seq, dataset: Any) -> None:
         self.model = model
         self.collator = collator
-        self.examples = read_examples(dataset, list(range(len(dataset))))
+        self.examples = read_examples(KeyedDataset(dataset), range(len(dataset)))
         process_state = PartialState()
         self.local_indices = range(process_state.process_index, len(self.examples), process_state.num_processes)
 
     def compute_loss_metrics(self) -> dict[str, float]:
         """Return the cross-entropy per target token, without label smoothing, and its perplexity."""
-        examples = [{**self.examples[index], NOISE_KEY_COLUMN: None} for index in self.local_indices]
+        examples = [self.examples[index] for index in self.local_indices]
         examples.sort(key=lambda example: len(example["target"]))
         self.model.eval()
         totals = gather_object([self._sum_losses(batch) for batch in batched(examples, LOSS_BATCH_SIZE)])
