@@ -7,7 +7,7 @@ from evaluation.synthetic_corpus import generate_pairs
 from hf_robust_mt.text.normalization import remove_punctuation
 
 PAIR_COUNTS = {"train": 8000, "valid": 200, "test": 500}
-STEP_COUNT = 500
+STEP_COUNT = 300
 # The test noise has another type and rate than the training noise, as a real recogniser's errors have.
 TEST_NOISE_OPTIONS = ("--noise", "acoustic", "--tau", 0.15, "--edit-proportions", 5, 1, 1)
 TRAINING_NOISE_OPTIONS = ("--noise", "unigram", "--tau", 0.1)
