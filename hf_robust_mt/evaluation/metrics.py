@@ -17,6 +17,8 @@ Args:
     lowercase, tokenize, target_language: See `hf_robust_mt.evaluation.scores.score_corpus`.
 """
 
+type References = Sequence[str | Sequence[str]]
+
 # Consecutive BLEU-based metrics on the same corpus share one computation.
 _score_cached_bleu = lru_cache(maxsize=1)(score_bleu)
 
@@ -27,7 +29,7 @@ class _CorpusMetric(evaluate.Metric):
     def __init__(self) -> None:
         super().__init__(keep_in_memory=True, seed=0)
 
-    def add_batch(self, *, predictions: Sequence[str], references: Sequence[str | Sequence[str]]) -> None:
+    def add_batch(self, *, predictions: Sequence[str], references: References) -> None:
         """Add aligned predictions and references to the corpus that `compute` scores."""
         check_segment_counts(len(predictions), len(references), reference_name="the references")
         if len(predictions) > 0:
@@ -59,22 +61,8 @@ class _BleuBasedMetric(_CorpusMetric):
 
     result_names: ClassVar[tuple[str, ...]]
 
-    def _compute(
-        self,
-        *,
-        predictions: Sequence[str],
-        references: Sequence[str | Sequence[str]],
-        lowercase: bool = False,
-        tokenize: str | None = None,
-        target_language: str | None = None,
-    ) -> dict[str, Any]:
-        scores = _score_cached_bleu(
-            tuple(predictions),
-            _transpose_references(references),
-            lowercase=lowercase,
-            tokenize=tokenize,
-            target_language=target_language,
-        )
+    def _compute(self, *, predictions: Sequence[str], references: References, **settings: Any) -> dict[str, Any]:
+        scores = _score_cached_bleu(tuple(predictions), _transpose_references(references), **settings)
         return {name: getattr(scores, name) for name in self.result_names}
 
 
@@ -103,7 +91,7 @@ class ChrfMetric(_CorpusMetric):
         self,
         *,
         predictions: Sequence[str],
-        references: Sequence[str | Sequence[str]],
+        references: References,
         lowercase: bool = False,
         tokenize: str | None = None,
         target_language: str | None = None,
@@ -111,7 +99,7 @@ class ChrfMetric(_CorpusMetric):
         return {"chrf": score_chrf(predictions, _transpose_references(references), lowercase=lowercase)}
 
 
-def _transpose_references(references: Sequence[str | Sequence[str]]) -> tuple[tuple[str, ...], ...]:
+def _transpose_references(references: References) -> tuple[tuple[str, ...], ...]:
     """Convert the references of each segment to one tuple per reference set."""
     rows = [[row] if isinstance(row, str) else row for row in references]
     for index, row in enumerate(rows):

@@ -32,7 +32,7 @@ class Encoder(nn.Module):
             `last_hidden_state` (batch_size, source_length, 2 * encoder_hidden_size + embedding_size): the forward
             states, the backward states and the embeddings.
         """
-        is_token = input_ids != self.config.pad_token_id if attention_mask is None else attention_mask.bool()
+        is_token = self.create_token_mask(input_ids, attention_mask)
         embeddings = self.embedding(input_ids) * self.config.embedding_size**0.5
         embeddings = apply_word_type_dropout(embeddings, input_ids, self.config.word_type_dropout, self.training)
         embeddings = apply_dropout(embeddings, self.config.dropout, self.training)
@@ -41,6 +41,10 @@ class Encoder(nn.Module):
         backward_states = self._run_lstm(self.backward_lstm, _permute_rows(embeddings, reversed_rows))
         states = torch.cat([forward_states, _permute_rows(backward_states, reversed_rows), embeddings], dim=-1)
         return BaseModelOutput(last_hidden_state=states)
+
+    def create_token_mask(self, input_ids: Tensor, attention_mask: Tensor | None) -> Tensor:
+        """Return a mask (batch_size, source_length) that is False at padding."""
+        return input_ids != self.config.pad_token_id if attention_mask is None else attention_mask.bool()
 
     def _run_lstm(self, lstm: nn.LSTM, inputs: Tensor) -> Tensor:
         if self.training and self.config.variational_dropout > 0:

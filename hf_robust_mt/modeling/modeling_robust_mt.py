@@ -63,7 +63,7 @@ class RobustMTForConditionalGeneration(PreTrainedModel, BeamSearchGenerationMixi
 
     def encode_sources(self, input_ids: Tensor, attention_mask: Tensor | None) -> tuple[Tensor, Tensor]:
         """Return the encoder states, and a mask (batch_size, source_length) that is False at padding."""
-        is_token = input_ids != self.config.pad_token_id if attention_mask is None else attention_mask.bool()
+        is_token = self.encoder.create_token_mask(input_ids, attention_mask)
         return self.encoder(input_ids, is_token).last_hidden_state, is_token
 
     def forward(
