@@ -1,0 +1,1 @@
+"""The robustness report and the noise sweep."""
