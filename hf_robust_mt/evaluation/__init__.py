@@ -1,1 +1,1 @@
-"""Translation scores and their `evaluate` adapters."""
+"""Scores of translations and transcripts, WER bins, significance tests and `evaluate` adapters."""

@@ -1,13 +1,15 @@
 """Per-segment BLEU statistics, and the scores of any set of segments."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sacrebleu.metrics.bleu import BLEU, MAX_NGRAM_ORDER
+from sacrebleu.metrics.bleu import MAX_NGRAM_ORDER
 
+from hf_robust_mt.evaluation.corpus import SegmentIndices
 from hf_robust_mt.evaluation.ngrams import Sides, count_matches, count_ngrams, get_lengths, split_into_batches
 from hf_robust_mt.evaluation.tokenization import BleuTokenizer
 
@@ -35,36 +37,63 @@ class BleuStatistics:
     signature: str
 
     def compute_scores(self) -> BleuScores:
-        hypothesis_length, reference_length, *ngram_counts = self.counts.sum(axis=0).tolist()
-        matches, totals = ngram_counts[:MAX_NGRAM_ORDER], ngram_counts[MAX_NGRAM_ORDER:]
-        bleu = BLEU.compute_bleu(matches, totals, hypothesis_length, reference_length, smooth_method="exp")
-        precision = BLEU.compute_bleu(matches, totals, hypothesis_length, hypothesis_length, smooth_method="exp")
-        # The geometric mean of perfect precisions rounds to 100.00000000000004.
+        totals = self.counts.sum(axis=0)
+        hypothesis_length, reference_length = totals[:2].tolist()
         return BleuScores(
-            bleu=min(bleu.score, 100.0),
-            ngram_precision=min(precision.score, 100.0),
-            length_ratio=float(bleu.ratio),
+            bleu=float(compute_bleu(totals)),
+            ngram_precision=float(_compute_ngram_precision(totals)),
+            length_ratio=hypothesis_length / reference_length if reference_length else 0.0,
             signature=self.signature,
         )
 
-
-def collect_bleu_statistics(sides: Sides, tokenizer: BleuTokenizer) -> BleuStatistics:
-    """Collect the statistics of the hypotheses `sides[0]` against the reference sets `sides[1:]`."""
-    return BleuStatistics(
-        counts=np.concatenate([_count_batch(batch, tokenizer) for batch in split_into_batches(sides)]),
-        signature=tokenizer.format_signature(reference_count=len(sides) - 1),
-    )
+    def select_segments(self, indices: SegmentIndices) -> Self:
+        return replace(self, counts=self.counts[indices])
 
 
-def _count_batch(sides: Sides, tokenizer: BleuTokenizer) -> NDArray[np.int64]:
+def compute_bleu(counts: NDArray[np.number]) -> NDArray[np.float64]:
+    """Reduce counts (..., 10), each summed over a set of segments, to scores (...) from 0 to 100."""
+    log_brevity_penalty = np.minimum(1 - counts[..., 1] / np.maximum(counts[..., 0], 1), 0)
+    return np.exp(log_brevity_penalty) * _compute_ngram_precision(counts)
+
+
+def _compute_ngram_precision(counts: NDArray[np.number]) -> NDArray[np.float64]:
+    """Return the geometric mean of the precisions. The k-th order without a match is smoothed to 2**-k matches."""
+    matches, totals = np.split(counts[..., 2:], 2, axis=-1)
+    smoothed_matches = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=-1))
+    geometric_means = np.exp(np.log(smoothed_matches / np.maximum(totals, 1)).mean(axis=-1))
+    return np.where(matches.any(axis=-1) & totals.all(axis=-1), 100 * geometric_means, 0.0)
+
+
+def collect_bleu_statistics(
+    hypothesis_sets: Sides, reference_sets: Sides, tokenizer: BleuTokenizer
+) -> list[BleuStatistics]:
+    """Collect the statistics of each system. The references are tokenized once."""
+    batches = split_into_batches([*hypothesis_sets, *reference_sets])
+    batch_counts = [_count_batch(batch, tokenizer, system_count=len(hypothesis_sets)) for batch in batches]
+    signature = tokenizer.format_signature(reference_count=len(reference_sets))
+    return [BleuStatistics(counts=counts, signature=signature) for counts in np.concatenate(batch_counts, axis=1)]
+
+
+def stack_bleu_counts(
+    hypothesis_lengths: NDArray[np.int64], reference_lengths: NDArray[np.int64], matches: NDArray[np.int64]
+) -> NDArray[np.int64]:
+    """Build `BleuStatistics.counts` from (segment_count,), (reference_count, segment_count) and (segment_count, 4)."""
+    closest_lengths = _select_closest_lengths(hypothesis_lengths, reference_lengths)
+    totals = count_ngrams(hypothesis_lengths, MAX_NGRAM_ORDER)
+    return np.column_stack([hypothesis_lengths, closest_lengths, matches, totals])
+
+
+def _count_batch(sides: Sides, tokenizer: BleuTokenizer, *, system_count: int) -> NDArray[np.int64]:
+    """Return (system_count, segment_count, 10)."""
     tokenized_sides = [list(map(tokenizer.split_segment, side)) for side in sides]
     lengths = get_lengths(tokenized_sides)
     vocabulary: defaultdict[str, int] = defaultdict(count().__next__)
     tokens = chain.from_iterable(chain.from_iterable(tokenized_sides))
     token_ids = np.fromiter(map(vocabulary.__getitem__, tokens), dtype=np.int64)
-    [matches] = count_matches(token_ids, lengths, MAX_NGRAM_ORDER, merge_references=True)
-    totals = count_ngrams(lengths[0], MAX_NGRAM_ORDER)
-    return np.column_stack([lengths[0], _select_closest_lengths(lengths[0], lengths[1:]), matches, totals])
+    matches = count_matches(token_ids, lengths, MAX_NGRAM_ORDER, system_count=system_count)[:, -1]
+    return np.stack(
+        [stack_bleu_counts(lengths[index], lengths[system_count:], matches[index]) for index in range(system_count)]
+    )
 
 
 def _select_closest_lengths(

@@ -1,13 +1,14 @@
 """Per-segment chrF statistics, and the score of any set of segments."""
 
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sacrebleu.metrics.chrf import CHRF
+from sacrebleu.metrics.chrf import CHRF, CHRFSignature
 
-from hf_robust_mt.evaluation.ngrams import Sides, count_matches, count_ngrams, get_lengths, split_into_batches
+from hf_robust_mt.evaluation.corpus import SegmentIndices
+from hf_robust_mt.evaluation.ngrams import count_ngrams
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -19,22 +20,26 @@ class ChrfStatistics:
     """
 
     counts: NDArray[np.int64]
+    signature: str
 
     def compute_score(self) -> float:
         return float(_compute_f_scores(self.counts.sum(axis=0)))
 
-
-def collect_chrf_statistics(sides: Sides, *, lowercase: bool) -> ChrfStatistics:
-    """Collect the statistics of the hypotheses `sides[0]` against the reference sets `sides[1:]`."""
-    batch_counts = [_count_batch(batch, lowercase=lowercase) for batch in split_into_batches(sides)]
-    return ChrfStatistics(counts=np.concatenate(batch_counts))
+    def select_segments(self, indices: SegmentIndices) -> Self:
+        return replace(self, counts=self.counts[indices])
 
 
-def _count_batch(sides: Sides, *, lowercase: bool) -> NDArray[np.int64]:
-    sides = [["".join((segment.lower() if lowercase else segment).split()) for segment in side] for side in sides]
-    lengths = get_lengths(sides)
-    code_points = np.frombuffer("".join(chain.from_iterable(sides)).encode("utf-32-le", "surrogatepass"), dtype="<u4")
-    matches = count_matches(code_points, lengths, CHRF.CHAR_ORDER, merge_references=False)
+def format_chrf_signature(*, reference_count: int, lowercase: bool) -> str:
+    return CHRFSignature(vars(CHRF(lowercase=lowercase)) | {"num_refs": reference_count}).format()
+
+
+def stack_chrf_counts(lengths: NDArray[np.int64], matches: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Build `ChrfStatistics.counts`.
+
+    Args:
+        lengths: (1 + reference_count, segment_count), the character counts of the hypotheses and the references.
+        matches: (reference_count, segment_count, 6).
+    """
     totals = count_ngrams(lengths, CHRF.CHAR_ORDER)
     # Hypothesis n-grams of an order are not counted where the reference has none of that order.
     counts = np.stack([totals[0] * (totals[1:] > 0), totals[1:], matches], axis=-1)

@@ -8,7 +8,8 @@ import datasets
 import evaluate
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.evaluation.scores import check_segment_counts, score_bleu, score_chrf
+from hf_robust_mt.evaluation.corpus import check_segment_counts
+from hf_robust_mt.evaluation.scores import score_bleu, score_chrf
 
 INPUTS_DESCRIPTION = """
 Args:
@@ -31,7 +32,7 @@ class _CorpusMetric(evaluate.Metric):
 
     def add_batch(self, *, predictions: Sequence[str], references: References) -> None:
         """Add aligned predictions and references to the corpus that `compute` scores."""
-        check_segment_counts(len(predictions), len(references), reference_name="the references")
+        check_segment_counts(len(predictions), len(references), other_name="the references")
         if len(predictions) > 0:
             super().add_batch(predictions=predictions, references=references)
 

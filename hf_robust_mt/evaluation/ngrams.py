@@ -1,10 +1,10 @@
 """Vectorized counting of the n-grams that hypotheses share with their references.
 
-A side is one aligned sequence of segments: side 0 holds the hypotheses, and the others the reference sets.
+A side is one aligned sequence of segments: the first sides hold one system each, and the others the reference sets.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, product, starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,12 +34,12 @@ def count_ngrams(lengths: NDArray[np.int64], max_order: int) -> NDArray[np.int64
 
 
 def count_shared_ngrams(
-    symbols: NDArray[np.integer], lengths: NDArray[np.int64], max_order: int
+    symbols: NDArray[np.integer], lengths: NDArray[np.int64], max_order: int, *, system_count: int
 ) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
     """Count the distinct n-grams of each segment, in O(max_order * symbol_count * log(symbol_count)) time.
 
     An n-gram is identified by the id of its prefix and its last symbol; the empty prefix has the segment index as
-    its id. Only an n-gram that occurs in both the hypothesis and a reference is extended to the next order.
+    its id. Only an n-gram that occurs in both a hypothesis and a reference is extended to the next order.
 
     Args:
         symbols: (symbol_count,), non-negative token ids or code points, concatenated in the order of `lengths.flat`.
@@ -64,26 +64,28 @@ def count_shared_ngrams(
         counts = np.bincount(flat_indices, minlength=side_count * len(keys)).reshape(side_count, len(keys))
         yield segment_indices, counts
 
-        is_shared = (counts[0] > 0) & counts[1:].any(axis=0)
+        is_shared = counts[:system_count].any(axis=0) & counts[system_count:].any(axis=0)
         extended_indices = np.flatnonzero(is_shared[ngram_ids] & ~is_segment_end[positions])
         positions, prefix_ids = positions[extended_indices] + 1, ngram_ids[extended_indices]
 
 
 def count_matches(
-    symbols: NDArray[np.integer], lengths: NDArray[np.int64], max_order: int, *, merge_references: bool
+    symbols: NDArray[np.integer], lengths: NDArray[np.int64], max_order: int, *, system_count: int
 ) -> NDArray[np.int64]:
     """Count the hypothesis n-grams that match, each clipped to its count in the reference.
 
     Args:
         symbols, lengths: See `count_shared_ngrams`.
-        merge_references: Match against one reference that has each n-gram's maximum count over all references.
     Returns:
-        (reference_count, segment_count, max_order), where reference_count is 1 with `merge_references`.
+        (system_count, reference_count, segment_count, max_order). If there are several references, a last one is
+        appended that has each n-gram's maximum count over all of them, so index -1 always gives BLEU's matches.
     """
-    side_count, segment_count = lengths.shape
-    matches = np.empty((1 if merge_references else side_count - 1, segment_count, max_order), dtype=np.int64)
-    for order_index, (segment_indices, counts) in enumerate(count_shared_ngrams(symbols, lengths, max_order)):
-        reference_counts = counts[1:].max(axis=0, keepdims=True) if merge_references else counts[1:]
-        for reference_index, clipped_counts in enumerate(np.minimum(counts[0], reference_counts)):
-            matches[reference_index, :, order_index] = np.bincount(segment_indices, clipped_counts, segment_count)
-    return matches
+    segment_count = lengths.shape[1]
+    matches_by_order = []
+    for segment_indices, counts in count_shared_ngrams(symbols, lengths, max_order, system_count=system_count):
+        reference_counts = list(counts[system_count:])
+        if len(reference_counts) > 1:
+            reference_counts.append(counts[system_count:].max(axis=0))
+        clipped_counts = starmap(np.minimum, product(counts[:system_count], reference_counts))
+        matches_by_order.append([np.bincount(segment_indices, row, segment_count) for row in clipped_counts])
+    return np.stack(matches_by_order, axis=-1).astype(np.int64).reshape(system_count, -1, segment_count, max_order)

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from itertools import chain
 
-from hf_robust_mt.errors import InputError
-from hf_robust_mt.evaluation.bleu import BleuScores, collect_bleu_statistics
-from hf_robust_mt.evaluation.chrf import collect_chrf_statistics
+from hf_robust_mt.evaluation.bleu import BleuScores, BleuStatistics, collect_bleu_statistics
+from hf_robust_mt.evaluation.characters import collect_character_statistics
+from hf_robust_mt.evaluation.corpus import check_corpus
 from hf_robust_mt.evaluation.tokenization import load_tokenizer, select_tokenizer_name
 
 
@@ -55,31 +54,29 @@ def score_bleu(
     target_language: str | None = None,
 ) -> BleuScores:
     """Compute the scores of `score_corpus` except chrF."""
-    _check_corpus(hypotheses, reference_sets)
-    tokenizer = load_tokenizer(tokenize or select_tokenizer_name(target_language, reference_sets), lowercase=lowercase)
-    return collect_bleu_statistics([hypotheses, *reference_sets], tokenizer).compute_scores()
+    [statistics] = collect_system_statistics(
+        [hypotheses], reference_sets, lowercase=lowercase, tokenize=tokenize, target_language=target_language
+    )
+    return statistics.compute_scores()
 
 
 def score_chrf(hypotheses: Sequence[str], reference_sets: Sequence[Sequence[str]], *, lowercase: bool = False) -> float:
     """Compute only the chrF of `score_corpus`."""
-    _check_corpus(hypotheses, reference_sets)
-    return collect_chrf_statistics([hypotheses, *reference_sets], lowercase=lowercase).compute_score()
+    return collect_character_statistics(hypotheses, reference_sets, lowercase=lowercase).chrf.compute_score()
 
 
-def check_segment_counts(hypothesis_count: int, reference_count: int, *, reference_name: str) -> None:
-    if hypothesis_count != reference_count:
-        raise InputError(
-            f"segment counts differ: {hypothesis_count} in the hypotheses, {reference_count} in {reference_name}. "
-            "Expected one reference for each hypothesis."
-        )
-
-
-def _check_corpus(hypotheses: Sequence[str], reference_sets: Sequence[Sequence[str]]) -> None:
-    if any(isinstance(side, str) for side in [hypotheses, *reference_sets]):
-        raise InputError("hypotheses and each item of reference_sets must be a sequence of strings, not one string.")
-    for set_number, references in enumerate(reference_sets, start=1):
-        check_segment_counts(len(hypotheses), len(references), reference_name=f"reference set {set_number}")
-    if len(hypotheses) == 0:
-        raise InputError("the hypotheses and references are empty. Expected at least one segment.")
-    if not any(map(str.strip, chain.from_iterable(reference_sets))):
-        raise InputError("the references contain no words. Expected at least one non-empty reference.")
+def collect_system_statistics(
+    hypothesis_sets: Sequence[Sequence[str]],
+    reference_sets: Sequence[Sequence[str]],
+    *,
+    lowercase: bool = False,
+    tokenize: str | None = None,
+    target_language: str | None = None,
+) -> list[BleuStatistics]:
+    """Collect the per-segment BLEU statistics of each system. See `score_corpus` for the options and errors."""
+    if len(hypothesis_sets) == 0:
+        return []
+    for hypotheses in hypothesis_sets:
+        check_corpus(hypotheses, reference_sets)
+    tokenizer = load_tokenizer(tokenize or select_tokenizer_name(target_language, reference_sets), lowercase=lowercase)
+    return collect_bleu_statistics(hypothesis_sets, reference_sets, tokenizer)

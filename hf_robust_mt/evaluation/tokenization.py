@@ -11,6 +11,7 @@ from sacrebleu.tokenizers.tokenizer_spm import SPM_MODELS
 from sacrebleu.utils import SACREBLEU_DIR
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.text.scripts import KANA_RANGES, UNSPACED_RANGES
 
 TOKENIZER_NAMES = tuple(BLEU.TOKENIZERS)
 DEFAULT_TOKENIZER_NAME = BLEU.TOKENIZER_DEFAULT
@@ -21,8 +22,6 @@ TOKENIZER_NAMES_BY_LANGUAGE = {
 }
 SACREBLEU_EXTRAS = {"ja-mecab": "ja", "ko-mecab": "ko"}
 
-HAN_RANGES = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-KANA_RANGES = "\u3041-\u30fa"
 DETECTION_SAMPLE_SIZE = 1000
 MAX_CHINESE_KANA_FRACTION = 0.1
 
@@ -76,7 +75,7 @@ def select_tokenizer_name(target_language: str | None, reference_sets: Sequence[
 
 def _detect_tokenizer_name(text: str) -> str:
     """Return `zh` for mostly Chinese text, `char` for mostly Japanese text, and otherwise the default."""
-    other_text, character_count = re.subn(f"[{HAN_RANGES}{KANA_RANGES}]", " ", text)
+    other_text, character_count = re.subn(f"[{UNSPACED_RANGES}]", " ", text)
     if character_count == 0 or character_count <= len(re.findall(r"[^\W\d]+", other_text)):
         return DEFAULT_TOKENIZER_NAME
     kana_count = len(re.findall(f"[{KANA_RANGES}]", text))

@@ -3,10 +3,12 @@
 import re
 import unicodedata
 
-# Kana and Han, which are written without spaces. Each of these characters is a token.
-_UNSPACED = r"\u3041-\u3096\u30a1-\u30fa\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002a6df"
-_UNSPACED_PATTERN = re.compile(f"[{_UNSPACED}]")
-_TOKEN_PATTERN = re.compile(rf"([{_UNSPACED}]|(?<![^\s{_UNSPACED}])(?:[^\w\s]|_)*+[^\W{_UNSPACED}][^\s{_UNSPACED}]*)")
+from hf_robust_mt.text.scripts import UNSPACED_RANGES
+
+_UNSPACED_PATTERN = re.compile(f"[{UNSPACED_RANGES}]")  # Each of these characters is a token.
+_TOKEN_PATTERN = re.compile(
+    rf"([{UNSPACED_RANGES}]|(?<![^\s{UNSPACED_RANGES}])(?:[^\w\s]|_)*+[^\W{UNSPACED_RANGES}][^\s{UNSPACED_RANGES}]*)"
+)
 _WORD_PATTERN = re.compile(r"[^\W_](?:.*[^\W_])?")
 
 

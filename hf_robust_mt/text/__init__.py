@@ -1,1 +1,1 @@
-"""Text normalization and sentence splitting."""
+"""Text normalization, and word and sentence splitting."""

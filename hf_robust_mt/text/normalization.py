@@ -22,8 +22,14 @@ _APOSTROPHE_VARIANT = r"[’‘ʼ]|(?<=\p{L}) \u0301(?=\p{L})"
 JOINER = "\uffed"
 
 _PUNCTUATION = regex.compile(PUNCTUATION_PATTERN)
+_APOSTROPHE = regex.compile(_APOSTROPHE_VARIANT)
 _FINAL_MARK = regex.compile(r"(?r)([.?!。？！؟।])[\p{Pe}\p{Pf}\"'\s]*\Z")
 _CANONICAL_FINAL_MARKS = {"。": ".", "।": ".", "？": "?", "؟": "?", "！": "!"}
+
+
+def fold_text(text: str) -> str:
+    """Apply the source rules that precede punctuation removal: NFKC, lowercase and one form of the apostrophe."""
+    return text.lower() if text.isascii() else _APOSTROPHE.sub("'", unicodedata.normalize("NFKC", text).lower())
 
 
 def remove_punctuation(text: str) -> str:

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
-_UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303f\uff01-\uff60"
+from hf_robust_mt.text.scripts import UNSPACED_RANGES
+
+_UNSPACED_SCRIPTS = rf"{UNSPACED_RANGES}\u3000-\u303f\uff01-\uff60"  # With their punctuation and full-width forms.
 # A run without whitespace counts as one word per 32 characters, which bounds the length of a segment.
 _WORD = regex.compile(rf"[{_UNSPACED_SCRIPTS}]|[^\s{_UNSPACED_SCRIPTS}]{{1,32}}")
 _UNSPACED_CHARACTER = regex.compile(f"[{_UNSPACED_SCRIPTS}]")

@@ -59,7 +59,7 @@ def test_added_examples_accumulate():
 def test_bleu_based_metrics_share_one_computation(monkeypatch):
     collect_statistics = Mock(wraps=scores.collect_bleu_statistics)
     monkeypatch.setattr(scores, "collect_bleu_statistics", collect_statistics)
-    monkeypatch.setattr(scores, "collect_chrf_statistics", None)
+    monkeypatch.setattr(scores, "collect_character_statistics", None)
     metrics = evaluate.combine([BleuMetric(), NgramPrecisionMetric(), LengthRatioMetric()])
     result = metrics.compute(predictions=["w x y z"], references=["w x y z a b c d"])
     assert (result["ngram_precision"], result["length_ratio"]) == (100, 0.5)

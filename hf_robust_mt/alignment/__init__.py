@@ -1,0 +1,1 @@
+"""Edit alignment of word sequences."""

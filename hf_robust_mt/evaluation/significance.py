@@ -1,0 +1,77 @@
+"""Bootstrap confidence intervals of BLEU, and the paired bootstrap test between two systems.
+
+Time is O(RESAMPLE_COUNT * segment_count), and memory is O(segment_count).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.evaluation.bleu import BleuStatistics, compute_bleu
+from hf_robust_mt.evaluation.corpus import check_segment_counts
+
+DEFAULT_SEED = 12345
+RESAMPLE_COUNT = 1000
+RESAMPLE_BATCH_SIZE = 20
+INTERVAL_PERCENTILES = (2.5, 97.5)
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """BLEU minus the baseline's BLEU, the 95% interval of that difference, and its two-sided p-value."""
+
+    delta: float
+    confidence_interval: tuple[float, float]
+    p_value: float
+
+
+def estimate_bleu_interval(statistics: BleuStatistics, *, seed: int = DEFAULT_SEED) -> tuple[float, float]:
+    """Return the 95% percentile interval of BLEU."""
+    [scores] = _resample_bleu([statistics], seed=seed)
+    return _compute_interval(scores)
+
+
+def compare_systems(
+    statistics: BleuStatistics, baseline_statistics: BleuStatistics, *, seed: int = DEFAULT_SEED
+) -> Comparison:
+    """Score both systems on the same resamples of the segments.
+
+    Centering the resampled differences on the observed one approximates their distribution for equally good
+    systems. The p-value is the fraction of them whose magnitude is at least that of the observed difference.
+    """
+    check_segment_counts(len(statistics.counts), len(baseline_statistics.counts), other_name="the baseline")
+    if statistics.signature != baseline_statistics.signature:
+        raise InputError(
+            f"signatures differ: {statistics.signature} and {baseline_statistics.signature}. "
+            "Collect the statistics of both systems with the same settings."
+        )
+    delta = statistics.compute_scores().bleu - baseline_statistics.compute_scores().bleu
+    scores, baseline_scores = _resample_bleu([statistics, baseline_statistics], seed=seed)
+    resampled_deltas = scores - baseline_scores
+    extreme_count = int(np.count_nonzero(np.abs(resampled_deltas - delta) >= abs(delta)))
+    return Comparison(delta, _compute_interval(resampled_deltas), (extreme_count + 1) / (RESAMPLE_COUNT + 1))
+
+
+def _resample_bleu(systems: Sequence[BleuStatistics], *, seed: int) -> NDArray[np.float64]:
+    """Return the BLEU of each system on each resample, as (system_count, RESAMPLE_COUNT)."""
+    rng = np.random.default_rng(seed)
+    # Floating-point matrix products use BLAS, and are exact for integers below 2**53.
+    counts = np.concatenate([statistics.counts for statistics in systems], axis=1, dtype=np.float64)
+    totals = [_sample_multiplicities(len(counts), rng) @ counts for _ in range(RESAMPLE_COUNT // RESAMPLE_BATCH_SIZE)]
+    return compute_bleu(np.concatenate(totals).reshape(RESAMPLE_COUNT, len(systems), -1)).T
+
+
+def _sample_multiplicities(segment_count: int, rng: np.random.Generator) -> NDArray[np.float64]:
+    """Return how often each resample contains each segment, as (RESAMPLE_BATCH_SIZE, segment_count)."""
+    multiplicities = np.empty((RESAMPLE_BATCH_SIZE, segment_count))
+    for row in multiplicities:
+        row[:] = np.bincount(rng.integers(segment_count, size=segment_count), minlength=segment_count)
+    return multiplicities
+
+
+def _compute_interval(values: NDArray[np.float64]) -> tuple[float, float]:
+    lower_bound, upper_bound = np.percentile(values, INTERVAL_PERCENTILES).tolist()
+    return lower_bound, upper_bound

@@ -1,0 +1,21 @@
+"""Splitting of text into the words that an edit alignment compares."""
+
+import re
+
+from hf_robust_mt.text.normalization import fold_text, remove_punctuation
+from hf_robust_mt.text.scripts import UNSPACED_RANGES
+
+# Kana voicing marks and variation selectors belong to the preceding character.
+_UNSPACED_WORD = re.compile(f"([{UNSPACED_RANGES}][\u3099\u309a\uff9e\uff9f\ufe00-\ufe0f\U000e0100-\U000e01ef]*)")
+
+
+def split_words(text: str, *, normalize: bool) -> list[str]:
+    """Split at whitespace and around each Han or kana character.
+
+    With `normalize`, also apply NFKC, lowercase, unify apostrophes and drop the punctuation outside words.
+    """
+    if normalize:
+        text = fold_text(text)
+    if not text.isascii():
+        text = " ".join(_UNSPACED_WORD.split(text))
+    return (remove_punctuation(text) if normalize else text).split()
