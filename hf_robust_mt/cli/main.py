@@ -20,6 +20,9 @@ COMMAND_SUMMARIES = {
     "translate": "translate text with a trained model",
     "noise": "add simulated recognition errors to text",
     "evaluate": "score translations against references",
+    "wer": "compute the word error rate of recogniser output",
+    "report": "write an HTML report on the robustness of translation systems",
+    "sweep": "compare noise kinds and rates by fine-tuning one model with each",
     "push": "upload a trained model to the Hugging Face Hub",
 }
 SIGNAL_EXIT_STATUS_OFFSET = 128

@@ -4,9 +4,9 @@ import difflib
 import inspect
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import yaml
 
@@ -55,6 +55,7 @@ class Recipe:
         model: `RobustMTConfig` fields.
         training: `RobustSeq2SeqTrainingArguments` fields.
         length_penalties: the candidates from which validation BLEU selects; training uses the first.
+        fine_tuning: overrides `training` in a run that starts from a trained model.
     """
 
     base: str
@@ -64,6 +65,7 @@ class Recipe:
     punctuation_dropout: float
     length_penalties: list[float]
     training: dict[str, Any]
+    fine_tuning: dict[str, Any]
     phases: list[Phase]
 
     def __post_init__(self) -> None:
@@ -77,6 +79,17 @@ class Recipe:
             raise InputError(f"the budget_fraction values of the phases must sum to 1, received {total:g}")
         if len({phase.name for phase in self.phases}) < len(self.phases):
             raise InputError("the phases must have distinct names")
+
+    def create_pretraining_recipe(self) -> Self:
+        """Disable word noise, and keep only the phases without it if there are any."""
+        phases = [phase for phase in self.phases if not phase.use_noise] or self.phases
+        total = sum(phase.budget_fraction for phase in phases)
+        phases = [replace(phase, budget_fraction=phase.budget_fraction / total) for phase in phases]
+        return replace(self, noise=NoiseConfig(kind="none"), phases=phases)
+
+    def create_fine_tuning_recipe(self) -> Self:
+        training = merge_training_settings(self.training, self.fine_tuning)
+        return replace(self, training=training, phases=[Phase(name="fine-tuning")])
 
 
 def load_recipe(name: str) -> Recipe:
@@ -102,7 +115,8 @@ def _create_recipe(defaults: dict[str, Any], overrides: dict[str, Any], base: st
     ):
         content[section] = defaults[section] | _check_keys(overrides.get(section) or {}, keys, section)
     content["tokenizer"], content["noise"] = TokenizerConfig(**content["tokenizer"]), NoiseConfig(**content["noise"])
-    content["training"] = merge_training_settings(defaults["training"], _read_training_section(overrides))
+    for section in ("training", "fine_tuning"):
+        content[section] = merge_training_settings(defaults[section], _read_training_section(overrides, section))
     if not isinstance(content["phases"], list):
         raise InputError(f"phases must be a list, received {content['phases']!r}")
     content["phases"] = [_create_phase(phase) for phase in content["phases"]]
@@ -111,12 +125,12 @@ def _create_recipe(defaults: dict[str, Any], overrides: dict[str, Any], base: st
 
 def _create_phase(content: Any) -> Phase:
     content = dict(_check_keys(content, _get_field_names(Phase), "a phase"))
-    content["training"] = _read_training_section(content)
+    content["training"] = _read_training_section(content, "training")
     return Phase(**content)
 
 
-def _read_training_section(parent: Mapping[str, Any]) -> dict[str, Any]:
-    settings = _check_keys(parent.get("training") or {}, _get_field_names(RobustSeq2SeqTrainingArguments), "training")
+def _read_training_section(parent: Mapping[str, Any], section: str) -> dict[str, Any]:
+    settings = _check_keys(parent.get(section) or {}, _get_field_names(RobustSeq2SeqTrainingArguments), section)
     return convert_training_settings(settings)
 
 

@@ -6,7 +6,6 @@ import math
 import time
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ import torch
 from accelerate.utils import gather_object
 
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
-from hf_robust_mt.training.corpus import Corpus, CorpusFiles, load_corpus
+from hf_robust_mt.training.corpus import CorpusFiles, load_corpus
 from hf_robust_mt.training.initialization import create_model
 from hf_robust_mt.training.model_card import create_model_card
 from hf_robust_mt.training.phase_arguments import create_phase_arguments
@@ -26,6 +25,7 @@ from hf_robust_mt.training.run_directory import (
     lock_output_directory,
     save_finished_model,
 )
+from hf_robust_mt.training.run_identity import create_run_identity
 from hf_robust_mt.training.validation import Validator
 from hf_robust_mt.translation.loading import load_model
 
@@ -33,11 +33,7 @@ logger = logging.getLogger(__name__)
 
 # Under a time limit: for the last checkpoint, the saved model and the interpreter's exit.
 SHUTDOWN_SECONDS = 4.0
-# Training arguments that a resumed run may change.
-_OPERATIONAL_PREFIXES = (
-    *("max_steps", "max_minutes", "num_train_epochs", "min_steps", "resume_", "save_", "eval_", "log", "report_to"),
-    *("dataloader_", "disable_tqdm", "ddp_", "hub_", "push_to_hub", "run_name"),
-)
+RESULTS_FILE_NAME = "train_results.json"
 
 
 def run_training(
@@ -46,17 +42,21 @@ def run_training(
     output_directory: Path,
     overrides: Mapping[str, Any] | None = None,
     *,
+    initial_model: str | Path | None = None,
     start_time: float | None = None,
 ) -> dict[str, Any] | None:
     """Train and save a model, resuming from the checkpoints in `output_directory` if there are any.
 
     Args:
         overrides: training arguments that take precedence over the recipe's.
+        initial_model: a directory or Hub id to fine-tune, instead of the recipe's untrained model.
         start_time: the `time.monotonic()` value from which `max_minutes` counts. Defaults to now.
     Returns:
         The content of train_results.json on the main process, and None on the others.
     """
     start_time, overrides = start_time or time.monotonic(), overrides or {}
+    if initial_model is not None:
+        recipe = recipe.create_fine_tuning_recipe()
     torch.set_flush_denormal(True)  # Denormal gradients slow a CPU down severalfold.
     phase_arguments = [
         create_phase_arguments(recipe, phase, overrides, output_directory, has_validation=bool(files.valid_targets))
@@ -69,11 +69,16 @@ def run_training(
     with lock_output_directory(output_directory) if is_main_process else nullcontext():
         arguments.distributed_state.wait_for_everyone()
         corpus = load_corpus(files, output_directory / WORK_DIRECTORY_NAME / f"corpus-{arguments.process_index}.arrow")
-        run_identity = _create_run_identity(recipe, overrides, corpus, arguments.world_size)
+        run_identity = create_run_identity(recipe, overrides) | {
+            "the data fingerprint": corpus.fingerprint[:16],
+            "the process count": arguments.world_size,
+            "the initial model": initial_model and Path(initial_model).name,
+        }
         phase_directories = [Path(item.output_dir) for item in phase_arguments]
         checkpoint, phase_results = find_resume_point(phase_directories, arguments.resume_from_checkpoint, run_identity)
+        saved_model = checkpoint or initial_model
         model, tokenizer = (
-            load_model(checkpoint) if checkpoint else create_model(recipe, corpus.train_dataset, arguments.seed)
+            load_model(saved_model) if saved_model else create_model(recipe, corpus.train_dataset, arguments.seed)
         )
         context = PhaseContext(recipe, corpus, model, tokenizer, run_identity, phase_results)
         deadline = start_time + 60 * (arguments.max_minutes or math.inf) - SHUTDOWN_SECONDS
@@ -82,28 +87,11 @@ def run_training(
         if not is_main_process:
             return None
         text_files = {
-            "train_results.json": json.dumps(results, indent=2) + "\n",
+            RESULTS_FILE_NAME: json.dumps(results, indent=2) + "\n",
             "README.md": create_model_card(recipe, results, is_validated_on_asr=files.valid_asr is not None),
         }
         save_finished_model(output_directory, model, tokenizer, text_files)
     return results
-
-
-def _create_run_identity(
-    recipe: Recipe, overrides: Mapping[str, Any], corpus: Corpus, process_count: int
-) -> dict[str, Any]:
-    sections = asdict(recipe) | {"training": recipe.training | dict(overrides)}
-    identity: dict[str, Any] = {"the data fingerprint": corpus.fingerprint[:16], "the process count": process_count}
-    for section, content in sections.items():
-        if isinstance(content, dict):
-            identity |= {
-                f"{section}.{name}": value
-                for name, value in content.items()
-                if not (section == "training" and name.startswith(_OPERATIONAL_PREFIXES))
-            }
-        else:
-            identity[section] = content
-    return identity
 
 
 def _fit_length_penalty(context: PhaseContext, deadline: float) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """The output directory of a run: exclusive access, the checkpoint to resume from, and the finished model."""
 
-import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_robust_mt.errors import InputError, OutputError
 from hf_robust_mt.training.checkpoints import find_last_checkpoint, guard_model_write, read_record
+from hf_robust_mt.training.run_identity import check_run_identity
 
 CONFIG_FILE_NAME = "config.json"
 # Holds the lock-protected files that exist only during a run.
@@ -52,21 +52,15 @@ def find_resume_point(
     """Return the checkpoint to resume from, and the results of the phases that ended before it."""
     checkpoint = next(filter(None, map(find_last_checkpoint, reversed(phase_directories))), None)
     if checkpoint is not None:
-        _check_run_identity(checkpoint, run_identity)  # Checkpoints of another run must not be overwritten.
+        _check_checkpoint(checkpoint, run_identity)  # Checkpoints of another run must not be overwritten.
     if requested_checkpoint is not None and requested_checkpoint.lower() != "true":
-        _check_run_identity(checkpoint := Path(requested_checkpoint), run_identity)
+        _check_checkpoint(checkpoint := Path(requested_checkpoint), run_identity)
     return checkpoint, {} if checkpoint is None else read_record(checkpoint).metadata["phase_results"]
 
 
-def _check_run_identity(checkpoint: Path, run_identity: Mapping[str, Any]) -> None:
+def _check_checkpoint(checkpoint: Path, run_identity: Mapping[str, Any]) -> None:
     saved_identity = read_record(checkpoint).metadata.get("run_identity", {})
-    current_identity = json.loads(json.dumps(run_identity))
-    for name in current_identity | saved_identity:
-        if (saved_value := saved_identity.get(name)) != (current_value := current_identity.get(name)):
-            raise InputError(
-                f"{checkpoint}: the checkpoint belongs to a run with other settings: {name} was {saved_value} and is "
-                f"{current_value}. Repeat the original command to resume, or give another --output-dir."
-            )
+    check_run_identity(checkpoint, saved_identity, run_identity)
 
 
 def save_finished_model(

@@ -33,3 +33,9 @@ training:
   save_steps: 0.2
   logging_steps: 0.05
   metric_for_best_model: bleu
+
+fine_tuning:
+  learning_rate: 1.0e-3
+  num_train_epochs: 6
+  min_steps: 400
+  noise_start_fraction: 0.0

@@ -35,11 +35,13 @@ training:
   logging_strategy: epoch
   save_total_limit: 2
 
+fine_tuning: &fine_tuning
+  learning_rate: 1.0e-5
+
 phases:
   - name: pretraining
     budget_fraction: 0.85
     use_noise: false
   - name: fine-tuning
     budget_fraction: 0.15
-    training:
-      learning_rate: 1.0e-5
+    training: *fine_tuning

@@ -1,0 +1,110 @@
+"""The data, the settings and the runs of a sweep."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product, zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.segments import check_readable, get_pipe_name, iterate_aligned_segments
+from hf_robust_mt.noise.config import NoiseConfig
+
+if TYPE_CHECKING:
+    from hf_robust_mt.training.corpus import CorpusFiles
+    from hf_robust_mt.training.recipe import Recipe
+
+DEFAULT_NOISES = ("vanilla", "unigram", "deletion")
+DEFAULT_TAUS = (0.02, 0.05, 0.1, 0.2, 0.4)
+DEFAULT_SEEDS = (1,)
+# The values of `SweepRun.noise` that are not a kind of simulated noise.
+PRETRAINED, NO_NOISE, REAL_ERRORS = BASELINES = ("pretrained", "none", "1-best")
+
+
+@dataclass(frozen=True, slots=True)
+class SweepRun:
+    """One row of the results. A baseline has a tau of 0, and the pretrained model has no seed."""
+
+    noise: str
+    tau: float = 0.0
+    seed: int | None = None
+
+    @property
+    def name(self) -> str:
+        tau = "" if self.noise in BASELINES else f"-tau-{self.tau}"
+        return self.noise + tau + ("" if self.seed is None else f"-seed-{self.seed}")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SweepTestFiles:
+    """Aligned segment specifications."""
+
+    asr: str
+    transcript: str
+    references: Sequence[str]
+
+    def __post_init__(self) -> None:
+        for specification in self.get_specifications():
+            check_readable(specification)
+
+    def get_specifications(self) -> list[str]:
+        return [self.asr, self.transcript, *self.references]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SweepConfig:
+    """
+    Attributes:
+        overrides: training arguments. `max_steps` applies to pretraining, and `max_minutes` to the whole sweep.
+        train_asr: recogniser output for each of `files.sources`.
+        initial_model: replaces pretraining.
+    """
+
+    recipe: Recipe
+    files: CorpusFiles
+    test_files: SweepTestFiles
+    output_directory: Path
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    train_asr: Sequence[str] = ()
+    initial_model: str | None = None
+    noises: Sequence[str] = DEFAULT_NOISES
+    taus: Sequence[float] = DEFAULT_TAUS
+    seeds: Sequence[int] = DEFAULT_SEEDS
+    fine_tuning_step_count: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.train_asr and len(self.train_asr) != len(self.files.sources):
+            raise InputError(
+                f"--source has {len(self.files.sources)} files and --train-asr has {len(self.train_asr)}. "
+                "Give one file of recogniser output for each source file."
+            )
+        self.list_runs()  # Validates each noise kind and tau.
+        for group in self._list_aligned_groups():
+            if pipe_name := next(filter(None, map(get_pipe_name, group)), None):
+                raise InputError(f"{pipe_name} can be read only once, and each run reads it. Use a file instead.")
+
+    def list_runs(self) -> list[SweepRun]:
+        """Return the fine-tuning runs, with all runs of one seed before those of the next."""
+        noise_configs = [NoiseConfig(kind=kind, tau=tau) for kind, tau in product(self.noises, self.taus)]
+        conditions = [(NO_NOISE, 0.0), *[(REAL_ERRORS, 0.0)] * bool(self.train_asr)]
+        conditions += [(noise.kind, noise.tau) for noise in noise_configs if noise.is_enabled]
+        return list(dict.fromkeys(SweepRun(*condition, seed) for seed in self.seeds for condition in conditions))
+
+    def get_run_directory(self, run: SweepRun) -> Path:
+        return self.output_directory / "runs" / run.name
+
+    def compute_data_fingerprint(self) -> str:
+        """Hash every input, which also checks the alignment of all files before any training."""
+        digest = hashlib.sha256()
+        for group in self._list_aligned_groups():
+            for segments in iterate_aligned_segments(group):
+                digest.update("\n".join((*segments, "")).encode())
+        return digest.hexdigest()[:16]
+
+    def _list_aligned_groups(self) -> list[list[str]]:
+        training_rows = zip_longest(self.files.sources, self.files.targets, self.train_asr)
+        groups = [self.test_files.get_specifications(), self.files.get_validation_specifications()]
+        return groups + [list(filter(None, row)) for row in training_rows]

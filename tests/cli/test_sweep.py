@@ -1,0 +1,154 @@
+import csv
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from xml.etree import ElementTree
+
+import psutil
+import pytest
+
+from hf_robust_mt.cli.main import main
+from hf_robust_mt.evaluation.scores import score_bleu
+from hf_robust_mt.io.segments import read_segments
+
+GRID_OPTIONS = ["--noises", "unigram", "deletion", "--taus", "0.1", "0.9", "--max-steps", "200"]
+
+
+def read_table(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+def read_model_timestamps(directory):
+    return {path.parent.name: path.stat().st_mtime_ns for path in directory.glob("runs/*/model.safetensors")}
+
+
+def wait_until(is_satisfied, timeout=120):
+    deadline = time.monotonic() + timeout
+    while not is_satisfied():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture(scope="module")
+def data_options(task, tmp_path_factory):
+    """The recogniser output lacks the first word of every second line. The validation set is also the test set."""
+    directory = tmp_path_factory.mktemp("asr")
+    for split in ("train", "valid"):
+        lines = read_segments(str(task.directory / f"{split}.source"))
+        text = "".join(" ".join(line.split()[index % 2 :]) + "\n" for index, line in enumerate(lines))
+        (directory / split).write_text(text, encoding="utf-8")
+    options = [
+        *("sweep", task.directory / "recipe.yaml", *task.get_data_options(), "--train-asr", directory / "train"),
+        *("--test-asr", directory / "valid", "--test-transcript", task.directory / "valid.source"),
+        *("--test-reference", task.directory / "valid.target", "--use-cpu", "true"),
+    ]
+    return list(map(str, options))
+
+
+@pytest.fixture(scope="module")
+def sweep_directory(data_options, tmp_path_factory):
+    directory = tmp_path_factory.mktemp("sweep") / "output"
+    assert main([*data_options, *GRID_OPTIONS, "--output-dir", str(directory)]) == 0
+    return directory
+
+
+@pytest.fixture
+def sweep_copy(sweep_directory, tmp_path):
+    return shutil.copytree(sweep_directory, tmp_path / "copy")
+
+
+def test_sweep_writes_a_row_per_run_and_four_figures(sweep_directory, task):
+    rows = read_table(sweep_directory / "results.tsv")
+    assert [(row["noise"], row["tau"], row["steps"]) for row in rows] == [
+        ("pretrained", "0.0", "200"),
+        ("none", "0.0", "40"),
+        ("1-best", "0.0", "40"),
+        *((noise, tau, "40") for noise in ("deletion", "unigram") for tau in ("0.1", "0.9")),
+    ]
+    baseline, strong_deletion = rows[1], rows[4]
+    assert float(baseline["clean_bleu"]) > max(80, float(baseline["asr_bleu"]), float(strong_deletion["clean_bleu"]))
+    assert float(strong_deletion["asr_length_ratio"]) > float(baseline["asr_length_ratio"])
+    expected_delta = float(strong_deletion["asr_bleu"]) - float(baseline["asr_bleu"])
+    assert float(strong_deletion["delta"]) == pytest.approx(expected_delta, abs=0.016)
+    hypotheses = read_segments(str(sweep_directory / "runs/deletion-tau-0.9-seed-1/test.asr.txt"))
+    scores = score_bleu(hypotheses, [read_segments(str(task.directory / "valid.target"))], lowercase=True)
+    assert strong_deletion["asr_bleu"] == f"{scores.bleu:.2f}"
+    assert sum(int(row["segments"]) for row in read_table(sweep_directory / "bins.tsv")) == 41 * len(rows)
+    for number in range(1, 5):
+        text = " ".join(ElementTree.parse(sweep_directory / f"figure-{number}.svg").getroot().itertext())
+        assert all(label in text for label in ("unigram", "deletion", "no noise"))
+    weights = {path.read_bytes() for path in sweep_directory.glob("runs/*/model.safetensors")}
+    assert len(weights) == len(rows)
+    assert not list(sweep_directory.glob("**/checkpoint-*"))
+
+
+def test_rerun_adds_only_the_missing_runs(sweep_copy, data_options, capsys):
+    timestamps = read_model_timestamps(sweep_copy)
+    options = [*GRID_OPTIONS, "--noises", "deletion", "--taus", "0.1", "0.2", "--output-dir", str(sweep_copy)]
+    assert main([*data_options, *options]) == 0
+    new_timestamps = read_model_timestamps(sweep_copy)
+    assert new_timestamps.pop("deletion-tau-0.2-seed-1")
+    assert new_timestamps == timestamps
+    assert len(read_table(sweep_copy / "results.tsv")) == len(timestamps) + 1
+    assert capsys.readouterr().out == (sweep_copy / "results.tsv").read_text()
+
+
+def test_killed_concurrent_sweep_continues_to_the_same_results(sweep_copy, sweep_directory, data_options):
+    for directory in sweep_copy.glob("runs/*-seed-1"):
+        shutil.rmtree(directory)
+    (sweep_copy / "results.tsv").unlink()
+    options = [*data_options, *GRID_OPTIONS, "--output-dir", str(sweep_copy)]
+    with subprocess.Popen([sys.executable, "-m", "hf_robust_mt", *options, "--jobs", "2"]) as process:
+        wait_until(lambda: any(sweep_copy.glob("runs/*-seed-1/run.json")))
+        workers = psutil.Process(process.pid).children()
+        process.send_signal(signal.SIGKILL)
+    assert len(workers) >= 2
+    wait_until(lambda: not any(worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE for worker in workers))
+    assert main(options) == 0
+    assert (sweep_copy / "results.tsv").read_text() == (sweep_directory / "results.tsv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "expected_message"),
+    [
+        (["--learning-rate", "0.5"], "learning_rate was 0.01 and is 0.5"),
+        (["--fine-tuning-steps", "7"], "--fine-tuning-steps was 40 and is 7"),
+        (["--test-transcript", "{task}/valid.target"], "data fingerprint"),
+        (["--train-asr", "{task}/valid.source"], "2000"),
+        (["--test-asr", "-"], "can be read only once"),
+        (["--taus", "1.5"], "tau must be a number in [0, 1]"),
+        (["--noises", "gaussian"], "received 'gaussian'"),
+    ],
+)
+def test_invalid_rerun_changes_nothing(sweep_copy, data_options, task, capsys, options, expected_message):
+    timestamps = read_model_timestamps(sweep_copy)
+    options = [option.format(task=task.directory) for option in options]
+    assert main([*data_options, *GRID_OPTIONS, "--output-dir", str(sweep_copy), *options]) == 2
+    assert expected_message in capsys.readouterr().err
+    assert read_model_timestamps(sweep_copy) == timestamps
+
+
+def test_unrelated_table_is_not_overwritten(data_options, tmp_path):
+    (tmp_path / "results.tsv").write_text("mine\n")
+    assert main([*data_options, "--output-dir", str(tmp_path)]) == 2
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine\n"]
+
+
+def test_insufficient_time_limit_still_completes_every_run(data_options, tmp_path, capsys):
+    options = ["--noises", "vanilla", "--taus", "0.1", "--max-minutes", "0.001", "--output-dir", str(tmp_path)]
+    assert main([*data_options, *options]) == 0
+    assert "--max-minutes is too low" in capsys.readouterr().err
+    assert [row["steps"] for row in read_table(tmp_path / "results.tsv")][1:] == ["1"] * 3
+
+
+def test_given_model_replaces_pretraining(data_options, model_directory, tmp_path):
+    options = ["--noises", "none", "--model", model_directory, "--fine-tuning-steps", 3, "--output-dir", tmp_path]
+    assert main([*data_options, *map(str, options)]) == 0
+    rows = read_table(tmp_path / "results.tsv")
+    assert [row["noise"] for row in rows] == ["pretrained", "none", "1-best"]
+    assert all(float(row["clean_bleu"]) > 90 for row in rows)
+    assert json.loads((tmp_path / "sweep.json").read_text())["fine_tuning_step_count"] == 3
