@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-import regex
+from hf_robust_mt.text.words import split_words
 
 # A loop has this many consecutive copies of a phrase, of one word, or of a string without whitespace.
 MIN_PHRASE_COPY_COUNT, MIN_WORD_COPY_COUNT, MIN_STRING_COPY_COUNT = 3, 4, 10
@@ -12,16 +12,13 @@ MAX_PHRASE_WORD_COUNT, MAX_STRING_LENGTH = 60, 20
 # A translation may have this multiple of the copies in its source or a reference: "thanks thanks" is 谢谢谢谢.
 COPY_COUNT_TOLERANCE = 2
 
-_IDEOGRAPHIC = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
-_WORD_CHARACTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_IDEOGRAPHIC}]"
-_WORD = regex.compile(rf"(?V1){_WORD_CHARACTER}+(?:[.,'’]{_WORD_CHARACTER}+)*|[\p{{L}}\p{{N}}]")
-# A string with whitespace has no letter or digit, as in ". . .".
+# The second alternative matches a mark and a space, as in ". . .". Digits repeat in ordinary numbers.
 _REPEATED_STRING = re.compile(rf"([^\s\d]{{1,{MAX_STRING_LENGTH}}}?|[^\w\s] )\1{{{MIN_STRING_COPY_COUNT - 1},}}+")
 
 
 def is_empty_output(output: str, source: str) -> bool:
     """Return whether `source` has a word and `output` has none. Punctuation is not a word."""
-    return _WORD.search(output) is None and _WORD.search(source) is not None
+    return not split_words(output, normalize=True) and bool(split_words(source, normalize=True))
 
 
 def is_looping_output(output: str, related_texts: Iterable[str] = ()) -> bool:
@@ -41,7 +38,7 @@ def is_looping_output(output: str, related_texts: Iterable[str] = ()) -> bool:
 def _count_copies(text: str, min_word_copy_count: int, min_phrase_copy_count: int) -> int:
     """Return the most consecutive copies of any unit that reaches its minimum, or 1."""
     copy_counts = [len(match[0]) // len(match[1]) for match in _REPEATED_STRING.finditer(text)]
-    words = _WORD.findall(text.casefold())
+    words = split_words(text, normalize=True)
     copy_counts += _iterate_copy_counts(words, min_word_copy_count, min_phrase_copy_count)
     return max(copy_counts, default=1)
 

@@ -121,7 +121,9 @@ def draw_x_ticks(axes: Axes, x_ticks: Mapping[float, str]) -> None:
         (end - start) * TICK_ROW_LENGTH < (positions[-1] - positions[0]) * (len(label) + len(next_label)) / 2
         for (start, label), (end, next_label) in itertools.pairwise(zip(positions, labels, strict=True))
     )
-    axes.set_xticks(positions, labels, rotation=90 if is_overlapping else 0)
+    axes.set_xticks(positions, labels)
+    if is_overlapping:
+        axes.tick_params(axis="x", labelrotation=50, labelrotation_mode="xtick")
 
 
 def draw_legend(figure: Figure, handles: Sequence[Artist], names: Sequence[str]) -> None:
