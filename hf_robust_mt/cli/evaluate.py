@@ -1,20 +1,32 @@
 """`robust-mt evaluate`: score translations against references."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import asdict
+__lazy_modules__ = ["hf_robust_mt.evaluation.wer"]
+
+import argparse
+import logging
+from collections.abc import Mapping, Sequence
 
 from hf_robust_mt.cli.parsing import CommandParser
-from hf_robust_mt.evaluation.scores import CorpusScores, score_corpus
+from hf_robust_mt.evaluation.characters import collect_character_statistics
+from hf_robust_mt.evaluation.corpus import check_corpus
+from hf_robust_mt.evaluation.formatting import format_summary
+from hf_robust_mt.evaluation.groups import group_segments, read_labeled_segments
+from hf_robust_mt.evaluation.scores import collect_system_statistics
+from hf_robust_mt.evaluation.significance import DEFAULT_SEED, MIN_RELIABLE_SEGMENT_COUNT
+from hf_robust_mt.evaluation.summary import EvaluationStatistics, summarize_statistics
 from hf_robust_mt.evaluation.tokenization import TOKENIZER_NAMES
+from hf_robust_mt.evaluation.wer import collect_wer_statistics
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import read_aligned_segments
+from hf_robust_mt.io.specification import parse_specification
+
+logger = logging.getLogger(__name__)
 
 
 def create_parser() -> CommandParser:
     parser = CommandParser(
         "evaluate",
-        description="Score translations against references: BLEU, n-gram precision, length ratio and chrF.",
+        description="Score translations: BLEU, n-gram precision, length ratio, chrF and character BLEU.",
         example="robust-mt evaluate --hypothesis output.en --reference test.en.0 test.en.1 --lowercase",
     )
     parser.add_argument("--hypothesis", metavar="SEG", default="-", help="translations (default: standard input)")
@@ -34,28 +46,83 @@ def create_parser() -> CommandParser:
         help="language of the references, such as de or zh (default: Chinese and Japanese are detected)",
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object with unrounded scores")
+    add_analysis_arguments(parser)
     return parser
 
 
-def format_scores(scores: CorpusScores) -> str:
-    return (
-        f"BLEU              {scores.bleu:.2f}\n"
-        f"n-gram precision  {scores.ngram_precision:.2f}\n"
-        f"length ratio      {scores.length_ratio:.3f}\n"
-        f"chrF              {scores.chrf:.2f}\n"
-        f"signature         {scores.signature}"
+def add_analysis_arguments(parser: CommandParser) -> None:
+    group = parser.add_argument_group("analysis")
+    group.add_argument("--asr", metavar="SEG", help="recogniser output that was translated; adds scores by WER bin")
+    group.add_argument("--transcript", metavar="SEG", help="correct transcripts of --asr")
+    group.add_argument("--baseline", metavar="SEG", help="another system's translations; adds a paired bootstrap test")
+    group.add_argument(
+        "--seed", metavar="N", type=int, default=DEFAULT_SEED, help="seed of the bootstrap (default: %(default)s)"
+    )
+    group.add_argument(
+        "--group-by",
+        metavar="document|translator|SEG",
+        help="add scores for each document or translator of an XML input, or for each label of a file",
     )
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    options = create_parser().parse_args(command_line)
-    hypotheses, *reference_sets = read_aligned_segments([options.hypothesis, *options.reference])
-    scores = score_corpus(
-        hypotheses,
+def parse_options(command_line: Sequence[str]) -> argparse.Namespace:
+    parser = create_parser()
+    options = parser.parse_args(command_line)
+    if (options.asr is None) != (options.transcript is None):
+        parser.error("--asr and --transcript must be given together")
+    if options.seed < 0:
+        parser.error(f"--seed must be at least 0, received {options.seed}")
+    return options
+
+
+def read_inputs(options: argparse.Namespace) -> tuple[dict[str, list[str]], dict[str, list[int]] | None]:
+    """Return the segments of each specification, and the segment indices of each group."""
+    inputs = [*options.reference, options.transcript, options.hypothesis, options.baseline, options.asr]
+    specifications = [specification for specification in inputs if specification is not None]
+    if options.group_by is None:
+        segment_sets, groups = read_aligned_segments(specifications), None
+    else:
+        segment_sets, labels = read_labeled_segments(specifications, group_by=options.group_by)
+        groups = group_segments(labels)
+    return dict(zip(specifications, segment_sets, strict=True)), groups
+
+
+def collect_statistics(options: argparse.Namespace, segments: Mapping[str, list[str]]) -> EvaluationStatistics:
+    hypotheses, reference_sets = segments[options.hypothesis], [segments[item] for item in options.reference]
+    check_corpus(hypotheses, reference_sets, reference_name=parse_specification(options.reference[0]).name)
+    wer_statistics = None
+    if options.asr is not None:
+        wer_statistics = collect_wer_statistics(
+            segments[options.asr],
+            segments[options.transcript],
+            normalize=True,
+            hypothesis_name=parse_specification(options.asr).name,
+            reference_name=parse_specification(options.transcript).name,
+        )
+    bleu_statistics, *baseline_statistics = collect_system_statistics(
+        [hypotheses] if options.baseline is None else [hypotheses, segments[options.baseline]],
         reference_sets,
         lowercase=options.lowercase,
         tokenize=options.tokenize,
         target_language=options.target_language,
     )
+    return EvaluationStatistics(
+        bleu=bleu_statistics,
+        characters=collect_character_statistics(hypotheses, reference_sets, lowercase=options.lowercase),
+        baseline=baseline_statistics[0] if baseline_statistics else None,
+        wer=wer_statistics,
+    )
+
+
+def run_command(command_line: Sequence[str]) -> None:
+    options = parse_options(command_line)
+    segments, groups = read_inputs(options)
+    summary = summarize_statistics(collect_statistics(options, segments), groups=groups, seed=options.seed)
+    if options.baseline is not None and summary["segments"] < MIN_RELIABLE_SEGMENT_COUNT:
+        logger.warning(
+            "warning: the interval and the p-value are unreliable with fewer than %d segments (received %d).",
+            MIN_RELIABLE_SEGMENT_COUNT,
+            summary["segments"],
+        )
     with open_output(None) as stream:
-        print(json.dumps(asdict(scores)) if options.json else format_scores(scores), file=stream)
+        print(format_summary(summary, as_json=options.json), file=stream)

@@ -1,8 +1,7 @@
 """Per-segment BLEU statistics, and the scores of any set of segments."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
-from itertools import chain, count
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from sacrebleu.metrics.bleu import MAX_NGRAM_ORDER
 
 from hf_robust_mt.evaluation.corpus import SegmentIndices
 from hf_robust_mt.evaluation.ngrams import Sides, count_matches, count_ngrams, get_lengths, split_into_batches
-from hf_robust_mt.evaluation.tokenization import BleuTokenizer
+from hf_robust_mt.evaluation.tokenization import TOKEN_ID_FORMAT, BleuTokenizer, TokenEncoder
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -68,8 +67,9 @@ def collect_bleu_statistics(
     hypothesis_sets: Sides, reference_sets: Sides, tokenizer: BleuTokenizer
 ) -> list[BleuStatistics]:
     """Collect the statistics of each system. The references are tokenized once."""
+    encoder = TokenEncoder(tokenizer)
     batches = split_into_batches([*hypothesis_sets, *reference_sets])
-    batch_counts = [_count_batch(batch, tokenizer, system_count=len(hypothesis_sets)) for batch in batches]
+    batch_counts = [_count_batch(batch, encoder, system_count=len(hypothesis_sets)) for batch in batches]
     signature = tokenizer.format_signature(reference_count=len(reference_sets))
     return [BleuStatistics(counts=counts, signature=signature) for counts in np.concatenate(batch_counts, axis=1)]
 
@@ -83,13 +83,11 @@ def stack_bleu_counts(
     return np.column_stack([hypothesis_lengths, closest_lengths, matches, totals])
 
 
-def _count_batch(sides: Sides, tokenizer: BleuTokenizer, *, system_count: int) -> NDArray[np.int64]:
+def _count_batch(sides: Sides, encoder: TokenEncoder, *, system_count: int) -> NDArray[np.int64]:
     """Return (system_count, segment_count, 10)."""
-    tokenized_sides = [list(map(tokenizer.split_segment, side)) for side in sides]
-    lengths = get_lengths(tokenized_sides)
-    vocabulary: defaultdict[str, int] = defaultdict(count().__next__)
-    tokens = chain.from_iterable(chain.from_iterable(tokenized_sides))
-    token_ids = np.fromiter(map(vocabulary.__getitem__, tokens), dtype=np.int64)
+    encoded_sides = [list(map(encoder.encode_segment, side)) for side in sides]
+    lengths = get_lengths(encoded_sides) // TOKEN_ID_FORMAT.size
+    token_ids = np.frombuffer(b"".join(chain.from_iterable(encoded_sides)), dtype=TOKEN_ID_FORMAT.format)
     matches = count_matches(token_ids, lengths, MAX_NGRAM_ORDER, system_count=system_count)[:, -1]
     return np.stack(
         [stack_bleu_counts(lengths[index], lengths[system_count:], matches[index]) for index in range(system_count)]

@@ -1,6 +1,7 @@
-"""Offline `evaluate.Metric` adapters for the functions in `scores`."""
+"""Offline `evaluate.Metric` adapters for the scores of translations and transcripts."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import lru_cache
 from typing import Any, ClassVar
 
@@ -8,20 +9,24 @@ import datasets
 import evaluate
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.evaluation.characters import CharacterStatistics, collect_character_statistics
 from hf_robust_mt.evaluation.corpus import check_segment_counts
-from hf_robust_mt.evaluation.scores import score_bleu, score_chrf
+from hf_robust_mt.evaluation.scores import score_bleu
+from hf_robust_mt.evaluation.wer import collect_wer_statistics
 
 INPUTS_DESCRIPTION = """
 Args:
     predictions: One string per segment.
     references: One string per segment, or one list of strings per segment, all of the same length.
-    lowercase, tokenize, target_language: See `hf_robust_mt.evaluation.scores.score_corpus`.
+    lowercase, tokenize, target_language: See `hf_robust_mt.evaluation.scores.score_corpus`. Not for WER.
+    normalize: Only for WER. Lowercase and drop punctuation.
 """
 
 type References = Sequence[str | Sequence[str]]
 
-# Consecutive BLEU-based metrics on the same corpus share one computation.
+# Consecutive metrics of one kind on the same corpus share one computation.
 _score_cached_bleu = lru_cache(maxsize=1)(score_bleu)
+_collect_cached_character_statistics = lru_cache(maxsize=1)(collect_character_statistics)
 
 
 class _CorpusMetric(evaluate.Metric):
@@ -88,16 +93,40 @@ class LengthRatioMetric(_BleuBasedMetric):
 class ChrfMetric(_CorpusMetric):
     """Corpus chrF from 0 to 100. `tokenize` and `target_language` are accepted and have no effect."""
 
+    def _compute(self, **inputs: Any) -> dict[str, Any]:
+        statistics = _collect_character_statistics(**inputs).chrf
+        return {"chrf": statistics.compute_score(), "chrf_signature": statistics.signature}
+
+
+class CharacterBleuMetric(_CorpusMetric):
+    """Corpus BLEU over characters, from 0 to 100. `tokenize` and `target_language` are accepted and have no effect."""
+
+    def _compute(self, **inputs: Any) -> dict[str, Any]:
+        return {"character_bleu": _collect_character_statistics(**inputs).bleu.compute_scores().bleu}
+
+
+class WerMetric(_CorpusMetric):
+    """The word error rate as a percentage, with its counts and signature. Each prediction has one reference."""
+
     def _compute(
-        self,
-        *,
-        predictions: Sequence[str],
-        references: References,
-        lowercase: bool = False,
-        tokenize: str | None = None,
-        target_language: str | None = None,
+        self, *, predictions: Sequence[str], references: References, normalize: bool = False
     ) -> dict[str, Any]:
-        return {"chrf": score_chrf(predictions, _transpose_references(references), lowercase=lowercase)}
+        reference_sets = _transpose_references(references)
+        if len(reference_sets) != 1:
+            raise InputError(f"WER takes one reference for each prediction, received {len(reference_sets)}.")
+        return asdict(collect_wer_statistics(predictions, reference_sets[0], normalize=normalize).compute_scores())
+
+
+def _collect_character_statistics(
+    *,
+    predictions: Sequence[str],
+    references: References,
+    lowercase: bool = False,
+    tokenize: str | None = None,
+    target_language: str | None = None,
+) -> CharacterStatistics:
+    reference_sets = _transpose_references(references)
+    return _collect_cached_character_statistics(tuple(predictions), reference_sets, lowercase=lowercase)
 
 
 def _transpose_references(references: References) -> tuple[tuple[str, ...], ...]:

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 type Sides = Sequence[Sequence[str]]
 
 # Bounds the temporary arrays, which are fastest when they fit in the CPU cache.
-BATCH_CHARACTER_COUNT = 100_000
+BATCH_CHARACTER_COUNT = 30_000
+MAX_PACKED_BIT_COUNT = 63
 
 
-def get_lengths(sides: Sequence[Sequence[Sequence[str]]]) -> NDArray[np.int64]:
-    """Return the length of every string or token list, as (side_count, segment_count)."""
+def get_lengths(sides: Sequence[Sequence[str | bytes]]) -> NDArray[np.int64]:
+    """Return the length of every string, as (side_count, segment_count)."""
     return np.array([list(map(len, side)) for side in sides], dtype=np.int64)
 
 
@@ -58,7 +59,10 @@ def count_shared_ngrams(
     segment_indices = np.arange(segment_count)
     prefix_ids = np.repeat(np.tile(segment_indices, side_count), lengths.ravel())
     for _ in range(max_order):
-        keys, ngram_ids = np.unique(prefix_ids * symbol_range + symbols[positions], return_inverse=True)
+        keys, positions = _sort_pairs(prefix_ids * symbol_range + symbols[positions], positions)
+        is_new_key = np.ones(len(keys), dtype=np.bool)
+        np.not_equal(keys[1:], keys[:-1], out=is_new_key[1:])
+        keys, ngram_ids = keys[np.flatnonzero(is_new_key)], np.cumsum(is_new_key) - 1
         segment_indices = segment_indices[keys // symbol_range]
         flat_indices = side_indices[positions] * len(keys) + ngram_ids
         counts = np.bincount(flat_indices, minlength=side_count * len(keys)).reshape(side_count, len(keys))
@@ -67,6 +71,17 @@ def count_shared_ngrams(
         is_shared = counts[:system_count].any(axis=0) & counts[system_count:].any(axis=0)
         extended_indices = np.flatnonzero(is_shared[ngram_ids] & ~is_segment_end[positions])
         positions, prefix_ids = positions[extended_indices] + 1, ngram_ids[extended_indices]
+
+
+def _sort_pairs(keys: NDArray[np.int64], values: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Sort non-negative pairs by key. Where a pair fits in one integer, `sort` is much faster than `argsort`."""
+    value_bit_count = int(values.max(initial=0)).bit_length()
+    if int(keys.max(initial=0)).bit_length() + value_bit_count > MAX_PACKED_BIT_COUNT:
+        order = np.argsort(keys)
+        return keys[order], values[order]
+    packed_pairs = keys << value_bit_count | values
+    packed_pairs.sort()
+    return packed_pairs >> value_bit_count, packed_pairs & ((1 << value_bit_count) - 1)
 
 
 def count_matches(

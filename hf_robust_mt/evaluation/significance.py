@@ -16,7 +16,8 @@ from hf_robust_mt.evaluation.corpus import check_segment_counts
 DEFAULT_SEED = 12345
 RESAMPLE_COUNT = 1000
 RESAMPLE_BATCH_SIZE = 20
-INTERVAL_PERCENTILES = (2.5, 97.5)
+MIN_RELIABLE_SEGMENT_COUNT = 30
+TAIL_RESAMPLE_COUNT = RESAMPLE_COUNT // 40  # 2.5% on each side of the interval.
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,5 +74,5 @@ def _sample_multiplicities(segment_count: int, rng: np.random.Generator) -> NDAr
 
 
 def _compute_interval(values: NDArray[np.float64]) -> tuple[float, float]:
-    lower_bound, upper_bound = np.percentile(values, INTERVAL_PERCENTILES).tolist()
-    return lower_bound, upper_bound
+    sorted_values = np.sort(values).tolist()
+    return sorted_values[TAIL_RESAMPLE_COUNT], sorted_values[-TAIL_RESAMPLE_COUNT - 1]

@@ -1,9 +1,11 @@
 """Selection and loading of the sacreBLEU tokenizer."""
 
 import re
+import struct
+from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache, lru_cache
-from itertools import chain
+from functools import cache
+from itertools import chain, count
 from pathlib import Path
 
 from sacrebleu.metrics.bleu import BLEU, BLEUSignature
@@ -25,7 +27,7 @@ SACREBLEU_EXTRAS = {"ja-mecab": "ja", "ko-mecab": "ko"}
 DETECTION_SAMPLE_SIZE = 1000
 MAX_CHINESE_KANA_FRACTION = 0.1
 
-WORD_CACHE_SIZE = 2**17
+TOKEN_ID_FORMAT = struct.Struct("<i")
 COMMON_HAN_RUN = re.compile("[\u4e00-\u9fa5]+")  # In sacreBLEU's `zh` rules, each of these is always one token.
 HAN_PLACEHOLDER = "\u4e00"
 
@@ -36,12 +38,12 @@ class BleuTokenizer:
     def __init__(self, name: str, *, lowercase: bool) -> None:
         self._metric = _load_metric(name, lowercase=lowercase)
         self._name = name
-        self._split_cached_word = lru_cache(WORD_CACHE_SIZE)(self._split_word)
 
     def split_segment(self, segment: str) -> list[str]:
+        """Return words that `split_word` tokenizes independently of each other."""
         segment = (segment.lower() if self._metric.lowercase else segment).rstrip()
-        if self._name == "13a":  # No rule matches across a space, so each distinct word is tokenized once.
-            return list(chain.from_iterable(map(self._split_cached_word, segment.split(" "))))
+        if self._name == "13a":  # No rule matches across a space.
+            return segment.split(" ")
         if self._name == "zh":
             return self._split_chinese(segment)
         return self._metric.tokenizer(segment).split()
@@ -49,8 +51,12 @@ class BleuTokenizer:
     def format_signature(self, *, reference_count: int) -> str:
         return BLEUSignature(vars(self._metric) | {"num_refs": reference_count}).format()
 
-    def _split_word(self, word: str) -> list[str]:
-        return [word] if word.isalnum() else self._metric.tokenizer(word).split()
+    def split_word(self, word: str) -> list[str]:
+        if word.isalnum() or self._name != "13a":
+            return [word]
+        if word[:-1].isalnum() and word[-1] in ",.?!":  # The most frequent case that the 13a rules split.
+            return [word[:-1], word[-1]]
+        return self._metric.tokenizer(word).split()
 
     def _split_chinese(self, segment: str) -> list[str]:
         """Replace each run of common Han characters by one placeholder while sacreBLEU's slower rules apply."""
@@ -59,9 +65,25 @@ class BleuTokenizer:
         return COMMON_HAN_RUN.sub(lambda _: next(han_runs), template).split()
 
 
+class TokenEncoder(dict[str, bytes]):
+    """A cache from each distinct word to the packed ids of its tokens, so that it is tokenized once."""
+
+    def __init__(self, tokenizer: BleuTokenizer) -> None:
+        self._tokenizer = tokenizer
+        self._token_ids: defaultdict[str, bytes] = defaultdict(map(TOKEN_ID_FORMAT.pack, count()).__next__)
+
+    def __missing__(self, word: str) -> bytes:
+        self[word] = packed_ids = b"".join(map(self._token_ids.__getitem__, self._tokenizer.split_word(word)))
+        return packed_ids
+
+    def encode_segment(self, segment: str) -> bytes:
+        """Return the token ids in `TOKEN_ID_FORMAT`."""
+        return b"".join(map(self.__getitem__, self._tokenizer.split_segment(segment)))
+
+
 @cache
 def load_tokenizer(name: str, *, lowercase: bool) -> BleuTokenizer:
-    """Return the shared tokenizer for these settings, whose cache persists between calls."""
+    """Return the shared tokenizer for these settings."""
     return BleuTokenizer(name, lowercase=lowercase)
 
 

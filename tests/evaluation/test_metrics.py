@@ -5,11 +5,19 @@ from unittest.mock import Mock
 import evaluate
 import numpy as np
 import pytest
+import sacrebleu
 import torch
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.evaluation import scores
-from hf_robust_mt.evaluation.metrics import BleuMetric, ChrfMetric, LengthRatioMetric, NgramPrecisionMetric
+from hf_robust_mt.evaluation.metrics import (
+    BleuMetric,
+    CharacterBleuMetric,
+    ChrfMetric,
+    LengthRatioMetric,
+    NgramPrecisionMetric,
+    WerMetric,
+)
 
 PREDICTIONS = ["The red door is open", "we walk home"]
 REFERENCES = ["the red door is open", "we walk home at night"]
@@ -18,7 +26,6 @@ RESULT_NAMES = {
     BleuMetric: ["bleu", "signature"],
     NgramPrecisionMetric: ["ngram_precision"],
     LengthRatioMetric: ["length_ratio"],
-    ChrfMetric: ["chrf"],
 }
 
 
@@ -47,6 +54,29 @@ def test_chinese_is_split_into_characters(target_language):
     )
     assert result["bleu"] == pytest.approx(75.98, abs=0.005)
     assert "|tok:zh|" in result["signature"]
+
+
+def test_character_metrics_equal_sacrebleu():
+    metrics = evaluate.combine([ChrfMetric(), CharacterBleuMetric()])
+    chrf = sacrebleu.CHRF(lowercase=True)
+    assert metrics.compute(predictions=PREDICTIONS, references=REFERENCES, lowercase=True, tokenize="13a") == {
+        "chrf": chrf.corpus_score(PREDICTIONS, [REFERENCES]).score,
+        "chrf_signature": chrf.get_signature().format(),
+        "character_bleu": pytest.approx(
+            sacrebleu.corpus_bleu(PREDICTIONS, [REFERENCES], lowercase=True, tokenize="char").score
+        ),
+    }
+
+
+@pytest.mark.parametrize(("normalize", "expected_wer"), [(False, 30), (True, 20)])
+def test_wer_metric_counts_errors(normalize, expected_wer):
+    result = WerMetric().compute(predictions=PREDICTIONS, references=REFERENCES, normalize=normalize)
+    assert (result["wer"], result["deletions"], result["reference_words"]) == (expected_wer, 2, 10)
+
+
+def test_wer_metric_rejects_several_references():
+    with pytest.raises(InputError, match="one reference for each prediction, received 2"):
+        WerMetric().compute(predictions=["a"], references=[["a", "b"]])
 
 
 def test_added_examples_accumulate():

@@ -9,7 +9,8 @@ from sacrebleu.metrics import BLEU, CHRF
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.evaluation import ngrams
-from hf_robust_mt.evaluation.scores import score_corpus
+from hf_robust_mt.evaluation.characters import collect_character_statistics
+from hf_robust_mt.evaluation.scores import collect_system_statistics, score_corpus
 
 HYPOTHESES = ["the red door is open", "we walk home at night"]
 REFERENCES = ["the red door is open", "they sing loud every morning"]
@@ -91,10 +92,32 @@ def test_scores_equal_sacrebleu(rows, lowercase, tokenize, batch_character_count
         scores = score_corpus(hypotheses, reference_sets, lowercase=lowercase, tokenize=tokenize)
     bleu_metric = BLEU(lowercase=lowercase, tokenize=tokenize)
     expected_bleu = bleu_metric.corpus_score(hypotheses, reference_sets)
-    assert scores.bleu == min(expected_bleu.score, 100)
+    assert scores.bleu == pytest.approx(expected_bleu.score, rel=1e-12)
     assert scores.length_ratio == expected_bleu.ratio
     assert scores.signature == bleu_metric.get_signature().format()
     assert scores.chrf == CHRF(lowercase=lowercase).corpus_score(hypotheses, reference_sets).score
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(
+    rows=corpora.filter(lambda rows: any(row[-1].strip() for row in rows)), packed_bit_count=st.sampled_from([0, 63])
+)
+def test_shared_counting_equals_separate_counting(rows, packed_bit_count):
+    first_side, *other_sides = zip(*rows, strict=True)
+    with patch.object(ngrams, "MAX_PACKED_BIT_COUNT", packed_bit_count):
+        systems = collect_system_statistics([first_side, other_sides[0]], other_sides, tokenize="char")
+        character_statistics = collect_character_statistics(first_side, other_sides).bleu
+    for statistics, hypotheses in zip(
+        [*systems, character_statistics], [first_side, other_sides[0], first_side], strict=True
+    ):
+        expected_score = BLEU(tokenize="char").corpus_score(hypotheses, other_sides)
+        expected_counts = [
+            expected_score.sys_len,
+            expected_score.ref_len,
+            *expected_score.counts,
+            *expected_score.totals,
+        ]
+        assert statistics.counts.sum(axis=0).tolist() == expected_counts
 
 
 def test_peak_memory_is_bounded_by_batch_size():

@@ -9,14 +9,16 @@ from hf_robust_mt.errors import InputError
 from hf_robust_mt.evaluation import tokenization
 from hf_robust_mt.evaluation.tokenization import BleuTokenizer, load_tokenizer, select_tokenizer_name
 
-FRAGMENTS = [*"一学龥㐀。a1٣é.,-'(_ \t\n\r\u00a0\u2028", " ", "-\n", "<skipped>", "&amp;", "lt;", "&quot;"]
+FRAGMENTS = [*"一学龥㐀。a1٣é.,?!-'(_ \t\n\r\u00a0\u2028", " ", "-\n", "<skipped>", "&amp;", "lt;", "&quot;"]
 
 
 @pytest.mark.parametrize(("name", "sacrebleu_tokenizer"), [("13a", Tokenizer13a()), ("zh", TokenizerZh())])
 @settings(derandomize=True, deadline=None, max_examples=500)
 @given(segment=st.lists(st.sampled_from(FRAGMENTS), max_size=20).map("".join))
 def test_tokens_equal_sacrebleu_tokens(name, sacrebleu_tokenizer, segment):
-    assert load_tokenizer(name, lowercase=False).split_segment(segment) == sacrebleu_tokenizer(segment.rstrip()).split()
+    tokenizer = load_tokenizer(name, lowercase=False)
+    tokens = [token for word in tokenizer.split_segment(segment) for token in tokenizer.split_word(word)]
+    assert tokens == sacrebleu_tokenizer(segment.rstrip()).split()
 
 
 @pytest.mark.parametrize(
