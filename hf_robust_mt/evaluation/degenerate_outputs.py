@@ -12,8 +12,15 @@ MAX_PHRASE_WORD_COUNT, MAX_STRING_LENGTH = 60, 20
 # A translation may have this multiple of the copies in its source or a reference: "thanks thanks" is 谢谢谢谢.
 COPY_COUNT_TOLERANCE = 2
 
-# The second alternative matches a mark and a space, as in ". . .". Digits repeat in ordinary numbers.
-_REPEATED_STRING = re.compile(rf"([^\s\d]{{1,{MAX_STRING_LENGTH}}}?|[^\w\s] )\1{{{MIN_STRING_COPY_COUNT - 1},}}+")
+_REPEATED_STRING = re.compile(
+    rf"""
+    ( (?=\S{{{MIN_STRING_COPY_COUNT}}})  # Only an optimization: it skips short words.
+      [^\s\d]{{1,{MAX_STRING_LENGTH}}}?  # Digits repeat in ordinary numbers.
+    | [^\w\s][ ]  # A mark and a space, as in ". . .".
+    ) \1{{{MIN_STRING_COPY_COUNT - 1},}}+
+    """,
+    re.VERBOSE,
+)
 
 
 def is_empty_output(output: str, source: str) -> bool:

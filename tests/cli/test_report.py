@@ -168,3 +168,9 @@ def test_hypotheses_need_no_neural_library(options, expected_prefix):
     output = subprocess.check_output([sys.executable, "-c", script, *arguments], encoding="utf-8")
     assert output.startswith(expected_prefix)
     assert output.endswith("\n[]\n")
+
+
+def test_cost_without_clean_hypotheses_is_unknown(run_report):
+    page_text = run_report("--hypothesis a=weak b=strong")[1]
+    assert "Unknown for a, b: the translation of the transcripts is not given" in page_text
+    assert "100.00 BLEU on the 20 segments with no recognition error" in page_text
