@@ -105,11 +105,9 @@ def _iterate_errors(reference_ids: list[int], hypothesis_ids: list[int]) -> Iter
         reference_window = reference_ids[reference_start:reference_stop]
         hypothesis_window = hypothesis_ids[hypothesis_start:hypothesis_stop]
         weights = _select_weights(len(reference_window), len(hypothesis_window))
-        operations = Levenshtein.editops(reference_window, hypothesis_window, weights=weights)
-        for tag, reference_offset, hypothesis_offset in operations.as_list():
-            yield Edit(
-                _EDIT_TYPES_BY_TAG[tag], reference_start + reference_offset, hypothesis_start + hypothesis_offset
-            )
+        for operation in Levenshtein.editops(reference_window, hypothesis_window, weights=weights):
+            edit_type = _EDIT_TYPES_BY_TAG[operation.tag]
+            yield Edit(edit_type, reference_start + operation.src_pos, hypothesis_start + operation.dest_pos)
 
 
 def _find_window_boundaries(reference_ids: list[int], hypothesis_ids: list[int]) -> list[tuple[int, int]]:
