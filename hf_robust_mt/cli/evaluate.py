@@ -3,8 +3,6 @@
 __lazy_modules__ = ["hf_robust_mt.evaluation.wer"]
 
 import argparse
-import atexit
-import gc
 import logging
 from collections.abc import Mapping, Sequence
 
@@ -117,7 +115,6 @@ def collect_statistics(options: argparse.Namespace, segments: Mapping[str, list[
 
 
 def run_command(command_line: Sequence[str]) -> None:
-    atexit.register(gc.freeze)  # The garbage collection at exit takes a tenth of the time for a typical test set.
     options = parse_options(command_line)
     segments, groups = read_inputs(options)
     summary = summarize_statistics(collect_statistics(options, segments), groups=groups, seed=options.seed)
