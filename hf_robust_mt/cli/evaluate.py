@@ -6,7 +6,8 @@ import argparse
 import logging
 from collections.abc import Mapping, Sequence
 
-from hf_robust_mt.cli.parsing import CommandParser
+from hf_robust_mt.cli.parsing import CommandParser, parse_seed
+from hf_robust_mt.cli.scoring_options import add_scoring_options
 from hf_robust_mt.evaluation.characters import collect_character_statistics
 from hf_robust_mt.evaluation.corpus import check_corpus
 from hf_robust_mt.evaluation.formatting import format_summary
@@ -14,7 +15,6 @@ from hf_robust_mt.evaluation.groups import group_segments, read_labeled_segments
 from hf_robust_mt.evaluation.scores import collect_system_statistics
 from hf_robust_mt.evaluation.significance import DEFAULT_SEED, MIN_RELIABLE_SEGMENT_COUNT
 from hf_robust_mt.evaluation.summary import EvaluationStatistics, summarize_statistics
-from hf_robust_mt.evaluation.tokenization import TOKENIZER_NAMES
 from hf_robust_mt.evaluation.wer import collect_wer_statistics
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import read_aligned_segments
@@ -30,21 +30,7 @@ def create_parser() -> CommandParser:
         example="robust-mt evaluate --hypothesis output.en --reference test.en.0 test.en.1 --lowercase",
     )
     parser.add_argument("--hypothesis", metavar="SEG", default="-", help="translations (default: standard input)")
-    parser.add_argument(
-        "--reference", metavar="SEG", nargs="+", action="extend", required=True, help="one or more reference sets"
-    )
-    parser.add_argument("--lowercase", action="store_true", help="ignore case in every score")
-    parser.add_argument(
-        "--tokenize",
-        metavar="NAME",
-        choices=TOKENIZER_NAMES,
-        help="BLEU tokenizer: %(choices)s (default: selected by the target language)",
-    )
-    parser.add_argument(
-        "--target-language",
-        metavar="CODE",
-        help="language of the references, such as de or zh (default: Chinese and Japanese are detected)",
-    )
+    add_scoring_options(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object with unrounded scores")
     add_analysis_arguments(parser)
     return parser
@@ -56,7 +42,11 @@ def add_analysis_arguments(parser: CommandParser) -> None:
     group.add_argument("--transcript", metavar="SEG", help="correct transcripts of --asr")
     group.add_argument("--baseline", metavar="SEG", help="another system's translations; adds a paired bootstrap test")
     group.add_argument(
-        "--seed", metavar="N", type=int, default=DEFAULT_SEED, help="seed of the bootstrap (default: %(default)s)"
+        "--seed",
+        metavar="N",
+        type=parse_seed,
+        default=DEFAULT_SEED,
+        help="seed of the bootstrap (default: %(default)s)",
     )
     group.add_argument(
         "--group-by",
@@ -70,8 +60,6 @@ def parse_options(command_line: Sequence[str]) -> argparse.Namespace:
     options = parser.parse_args(command_line)
     if (options.asr is None) != (options.transcript is None):
         parser.error("--asr and --transcript must be given together")
-    if options.seed < 0:
-        parser.error(f"--seed must be at least 0, received {options.seed}")
     return options
 
 

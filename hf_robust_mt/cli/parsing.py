@@ -33,6 +33,12 @@ def parse_positive_integer(text: str) -> int:
     return int(text)
 
 
+def parse_seed(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**32):
+        raise argparse.ArgumentTypeError(f"expected an integer in [0, 2^32), received {text!r}")
+    return int(text)
+
+
 def parse_positive_float(text: str) -> float:
     try:
         value = float(text)

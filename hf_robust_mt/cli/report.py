@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
+from hf_robust_mt.cli.scoring_options import add_scoring_options
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.evaluation.tokenization import TOKENIZER_NAMES
 from hf_robust_mt.experiments.report import create_report
 from hf_robust_mt.experiments.report_page import format_p_value
 from hf_robust_mt.experiments.report_systems import HypothesisSystem, ModelSystem, System
@@ -48,15 +48,6 @@ def create_parser() -> CommandParser:
     parser.add_argument("--output", metavar="FILE", help="the page (default: standard output; with --json, no page)")
     parser.add_argument("--json", action="store_true", help="print the same figures as one JSON object")
     return parser
-
-
-def add_scoring_options(parser: CommandParser) -> None:
-    parser.add_argument(
-        "--reference", metavar="SEG", nargs="+", action="extend", required=True, help="one or more reference sets"
-    )
-    parser.add_argument("--lowercase", action="store_true", help="ignore case in BLEU")
-    parser.add_argument("--tokenize", metavar="NAME", choices=TOKENIZER_NAMES, help="BLEU tokenizer: %(choices)s")
-    parser.add_argument("--target-language", metavar="CODE", help="selects the BLEU tokenizer (default: detected)")
 
 
 def attach_clean_hypotheses(systems: Sequence[System], clean_systems: Sequence[HypothesisSystem]) -> list[System]:

@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from hf_robust_mt.cli.parsing import parse_positive_float, parse_positive_integer
+from hf_robust_mt.cli.parsing import parse_positive_float, parse_positive_integer, parse_seed
 from hf_robust_mt.training.argument_parsing import TrainingSettingsParser
 from hf_robust_mt.training.corpus import CorpusFiles
 from hf_robust_mt.training.recipe import Recipe, load_recipe
@@ -41,12 +41,6 @@ def add_training_options(parser: argparse.ArgumentParser, *, max_steps_help: str
         ("--seed", parse_seed, "random seed (default: 42)"),
     ):
         parser.add_argument(option, type=parse_value, metavar="N", help=help_text)
-
-
-def parse_seed(text: str) -> int:
-    if not (text.isdecimal() and int(text) < 2**32):
-        raise argparse.ArgumentTypeError(f"expected an integer in [0, 2^32), received {text!r}")
-    return int(text)
 
 
 def get_process_start_time() -> float:

@@ -5,14 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.formats import SegmentSource
-from hf_robust_mt.io.segments import (
-    check_document_order,
-    check_standard_input_count,
-    create_count_error,
-    read_aligned_segments,
-    read_segment_records,
-)
+from hf_robust_mt.io.segments import read_aligned_records, read_aligned_segments
 
 RECORD_FIELDS_BY_GROUPING = {"document": "document_id", "translator": "translator"}
 
@@ -27,11 +20,11 @@ def read_labeled_segments(specifications: Sequence[str], *, group_by: str) -> tu
     if group_by not in RECORD_FIELDS_BY_GROUPING:
         *segment_sets, labels = read_aligned_segments([*specifications, group_by])
         return segment_sets, labels
-    sources = _read_aligned_sources(specifications)
-    for source in sources:
-        labels = [getattr(record, RECORD_FIELDS_BY_GROUPING[group_by]) or "" for record in source.records or []]
+    record_sets = read_aligned_records(specifications)
+    for records in record_sets:
+        labels = [getattr(record, RECORD_FIELDS_BY_GROUPING[group_by]) or "" for record in records]
         if any(labels):
-            return [list(source.segments) for source in sources], labels
+            return [[record.text for record in records] for records in record_sets], labels
     raise InputError(
         f"--group-by {group_by}: no input has {group_by} ids ({', '.join(specifications)}). "
         "Use IWSLT or WMT XML that has them, or give --group-by a file with one label per segment."
@@ -44,13 +37,3 @@ def group_segments(labels: Iterable[str]) -> dict[str, list[int]]:
     for index, label in enumerate(labels):
         groups[unicodedata.normalize("NFC", " ".join(label.split()))].append(index)
     return dict(groups)
-
-
-def _read_aligned_sources(specifications: Sequence[str]) -> list[SegmentSource]:
-    check_standard_input_count(specifications)
-    record_sets = list(map(read_segment_records, specifications))
-    if len(set(segment_counts := list(map(len, record_sets)))) > 1:
-        raise create_count_error(specifications, segment_counts)
-    sources = [SegmentSource([record.text for record in records], records) for records in record_sets]
-    check_document_order(specifications, sources)
-    return sources

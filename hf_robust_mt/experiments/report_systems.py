@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.translation.loading import _check_local_path
+from hf_robust_mt.translation.loading import check_local_path
 from hf_robust_mt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ def check_model_paths(systems: Sequence[System]) -> None:
     """Reject a mistyped directory before the models that precede it have translated."""
     for system in systems:
         if isinstance(system, ModelSystem):
-            _check_local_path(str(system.model))
+            check_local_path(str(system.model))
 
 
 def create_system_names(systems: Sequence[System]) -> list[str]:

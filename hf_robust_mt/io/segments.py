@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.formats import SegmentSource, open_segment_source
+from hf_robust_mt.io.formats import open_segment_source
 from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.specification import parse_specification
 
@@ -52,7 +52,7 @@ def iterate_aligned_segments(specifications: Sequence[str]) -> Iterator[tuple[st
     check_standard_input_count(specifications)
     with ExitStack() as stack:
         sources = [stack.enter_context(open_segment_source(parse_specification(item))) for item in specifications]
-        check_document_order(specifications, sources)
+        check_document_order(specifications, [source.records for source in sources])
         rows = itertools.zip_longest(*(source.segments for source in sources))
         for row_count, row in enumerate(rows):
             if None in row:
@@ -70,6 +70,16 @@ def read_aligned_segments(specifications: Sequence[str]) -> list[list[str]]:
     return [[row[index] for row in rows] for index in range(len(specifications))]
 
 
+def read_aligned_records(specifications: Sequence[str]) -> list[list[SegmentRecord]]:
+    """Return one list per input, with the checks of `read_aligned_segments`."""
+    check_standard_input_count(specifications)
+    record_sets = list(map(read_segment_records, specifications))
+    if len(set(segment_counts := list(map(len, record_sets)))) > 1:
+        raise create_count_error(specifications, segment_counts)
+    check_document_order(specifications, record_sets)
+    return record_sets
+
+
 def create_count_error(specifications: Sequence[str], segment_counts: Sequence[int]) -> InputError:
     index = next(index for index, count in enumerate(segment_counts) if count != segment_counts[0])
     first_name, other_name = ("<stdin>" if item == "-" else item for item in (specifications[0], specifications[index]))
@@ -79,12 +89,12 @@ def create_count_error(specifications: Sequence[str], segment_counts: Sequence[i
     )
 
 
-def check_document_order(specifications: Sequence[str], sources: Sequence[SegmentSource]) -> None:
+def check_document_order(specifications: Sequence[str], record_sets: Sequence[Sequence[SegmentRecord] | None]) -> None:
     """Reject inputs that list the same documents in different orders, since segments are paired by position."""
     document_orders = [
-        (specification, list(dict.fromkeys(record.document_id for record in source.records)))
-        for specification, source in zip(specifications, sources, strict=True)
-        if source.records
+        (specification, list(dict.fromkeys(record.document_id for record in records)))
+        for specification, records in zip(specifications, record_sets, strict=True)
+        if records
     ]
     for (first_name, first_ids), (other_name, other_ids) in itertools.combinations(document_orders, 2):
         if first_ids != other_ids and set(first_ids) == set(other_ids):

@@ -18,7 +18,7 @@ _OPERATIONAL_PREFIXES = (
 
 def create_run_identity(recipe: Recipe, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Return the settings as a flat mapping, whose keys appear in error messages."""
-    identity = {}
+    identity: dict[str, Any] = {}
     for section, content in (asdict(recipe) | {"training": recipe.training | dict(overrides)}).items():
         if isinstance(content, dict):
             identity |= {

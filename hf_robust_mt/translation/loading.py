@@ -21,7 +21,7 @@ from hf_robust_mt.modeling.tokenization_robust_mt import RobustMTTokenizer
 
 def load_model(name: str | Path) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """Load a directory or a Hub id in float32. No remote code or pickle is executed, and no tensor may be missing."""
-    _check_local_path(str(name))
+    check_local_path(str(name))
     try:
         with silence_transformers():
             model, loading_report = AutoModelForSeq2SeqLM.from_pretrained(
@@ -82,7 +82,7 @@ def _check_tokenizer(name: str | Path, model: PreTrainedModel, tokenizer: PreTra
         raise InputError(f"{name}: the tokenizer files are missing or belong to another model. Restore them.")
 
 
-def _check_local_path(name: str) -> None:
+def check_local_path(name: str) -> None:
     """Reject a local path without a model, so that it is not sent to the Hub as a repository id."""
     path = Path(name)
     is_local = path.exists() or path.is_absolute() or name.startswith(".") or len(path.parts) > 2
