@@ -3,7 +3,6 @@
 __lazy_modules__ = ["hf_robust_mt.evaluation.wer"]
 
 import argparse
-import logging
 from collections.abc import Mapping, Sequence
 
 from hf_robust_mt.cli.parsing import CommandParser, parse_seed
@@ -13,14 +12,12 @@ from hf_robust_mt.evaluation.corpus import check_corpus
 from hf_robust_mt.evaluation.formatting import format_summary
 from hf_robust_mt.evaluation.groups import group_segments, read_labeled_segments
 from hf_robust_mt.evaluation.scores import collect_system_statistics
-from hf_robust_mt.evaluation.significance import DEFAULT_SEED, MIN_RELIABLE_SEGMENT_COUNT
+from hf_robust_mt.evaluation.significance import DEFAULT_SEED, warn_if_bootstrap_unreliable
 from hf_robust_mt.evaluation.summary import EvaluationStatistics, summarize_statistics
 from hf_robust_mt.evaluation.wer import collect_wer_statistics
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import read_aligned_segments
 from hf_robust_mt.io.specification import parse_specification
-
-logger = logging.getLogger(__name__)
 
 
 def create_parser() -> CommandParser:
@@ -106,11 +103,7 @@ def run_command(command_line: Sequence[str]) -> None:
     options = parse_options(command_line)
     segments, groups = read_inputs(options)
     summary = summarize_statistics(collect_statistics(options, segments), groups=groups, seed=options.seed)
-    if options.baseline is not None and summary["segments"] < MIN_RELIABLE_SEGMENT_COUNT:
-        logger.warning(
-            "warning: the interval and the p-value are unreliable with fewer than %d segments (received %d).",
-            MIN_RELIABLE_SEGMENT_COUNT,
-            summary["segments"],
-        )
+    if options.baseline is not None:
+        warn_if_bootstrap_unreliable(summary["segments"])
     with open_output(None) as stream:
         print(format_summary(summary, as_json=options.json), file=stream)

@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
 from hf_robust_mt.cli.scoring_options import add_scoring_options
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.evaluation.significance import warn_if_bootstrap_unreliable
 from hf_robust_mt.experiments.report import create_report
 from hf_robust_mt.experiments.report_page import format_p_value
 from hf_robust_mt.experiments.report_systems import HypothesisSystem, ModelSystem, System
@@ -91,6 +92,7 @@ def run_command(command_line: Sequence[str]) -> None:
         target_language=options.target_language,
         num_beams=options.num_beams,
     )
+    warn_if_bootstrap_unreliable(report.segments)
     if output not in STANDARD_OUTPUT_PATHS:
         with open_output(None) as stream:
             lines = [json.dumps(asdict(report))] if options.json else map(format_system_summary, report.systems)

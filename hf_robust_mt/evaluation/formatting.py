@@ -53,13 +53,14 @@ def _format_table(rows: Sequence[Mapping[str, Any]], title: str) -> str:
     """Left-align the labels and right-align the scores."""
     table = [[title, *_format_fields(rows[0])]]
     table += [[row["label"] or "(no label)", *_format_fields(row).values()] for row in rows]
-    label_width, *widths = (max(map(_get_display_width, column)) for column in zip(*table, strict=True))
+    label_width, *widths = (max(map(get_display_width, column)) for column in zip(*table, strict=True))
     return "\n".join(
-        COLUMN_SEPARATOR.join([label + " " * (label_width - _get_display_width(label)), *map(str.rjust, cells, widths)])
+        COLUMN_SEPARATOR.join([label + " " * (label_width - get_display_width(label)), *map(str.rjust, cells, widths)])
         for label, *cells in table
     )
 
 
-def _get_display_width(text: str) -> int:
+def get_display_width(text: str) -> int:
+    """Return the width in Latin characters: 2 for a wide character, and 0 for a combining mark."""
     spacing_characters = (character for character in text if unicodedata.category(character) != "Mn")
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in spacing_characters)

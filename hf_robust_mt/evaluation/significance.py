@@ -3,6 +3,7 @@
 Time is O(RESAMPLE_COUNT * segment_count), and memory is O(segment_count).
 """
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,9 +14,12 @@ from hf_robust_mt.errors import InputError
 from hf_robust_mt.evaluation.bleu import BleuStatistics, compute_bleu
 from hf_robust_mt.evaluation.corpus import check_segment_counts
 
+logger = logging.getLogger(__name__)
+
 DEFAULT_SEED = 12345
 RESAMPLE_COUNT = 1000
 RESAMPLE_BATCH_SIZE = 20
+# Resamples of fewer segments underestimate the variance: those of one segment are all equal.
 MIN_RELIABLE_SEGMENT_COUNT = 30
 TAIL_RESAMPLE_COUNT = RESAMPLE_COUNT // 40  # 2.5% on each side of the interval.
 
@@ -54,6 +58,15 @@ def compare_systems(
     resampled_deltas = scores - baseline_scores
     extreme_count = int(np.count_nonzero(np.abs(resampled_deltas - delta) >= abs(delta)))
     return Comparison(delta, _compute_interval(resampled_deltas), (extreme_count + 1) / (RESAMPLE_COUNT + 1))
+
+
+def warn_if_bootstrap_unreliable(segment_count: int) -> None:
+    if segment_count < MIN_RELIABLE_SEGMENT_COUNT:
+        logger.warning(
+            "warning: intervals and p-values are unreliable with fewer than %d segments (received %d).",
+            MIN_RELIABLE_SEGMENT_COUNT,
+            segment_count,
+        )
 
 
 def _resample_bleu(systems: Sequence[BleuStatistics], *, seed: int) -> NDArray[np.float64]:

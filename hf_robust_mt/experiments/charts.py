@@ -8,7 +8,6 @@ import io
 import itertools
 import re
 import textwrap
-import unicodedata
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,6 +16,8 @@ from typing import TYPE_CHECKING, Any
 
 from matplotlib.figure import Figure
 from matplotlib.style import context as style_context
+
+from hf_robust_mt.evaluation.formatting import get_display_width
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -130,21 +131,16 @@ def draw_legend(figure: Figure, handles: Sequence[Artist], names: Sequence[str])
     """Draw the legend outside the figure, so that its size does not change that of the axes."""
     if not handles:
         return
-    column_count = 2 if max(map(measure_text, names)) <= MAX_TWO_COLUMN_NAME_LENGTH else 1
+    column_count = 2 if max(map(get_display_width, names)) <= MAX_TWO_COLUMN_NAME_LENGTH else 1
     labels = [wrap_text(name, LEGEND_LENGTH) for name in names]
     figure.legend(
         handles, labels, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=column_count, frameon=False, borderaxespad=0
     )
 
 
-def measure_text(text: str) -> int:
-    """Return the width of `text` in Latin characters."""
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
-
-
 def wrap_text(text: str, line_length: int) -> str:
     text = NON_XML_CHARACTER.sub(" ", text)
-    return textwrap.fill(text, max(1, line_length * len(text) // max(1, measure_text(text))))
+    return textwrap.fill(text, max(1, line_length * len(text) // max(1, get_display_width(text))))
 
 
 def serialize_figure(figure: Figure) -> str:

@@ -12,13 +12,11 @@ from typing import Literal
 import jinja2
 
 from hf_robust_mt import __version__
-from hf_robust_mt.evaluation.significance import RESAMPLE_COUNT, Comparison
+from hf_robust_mt.evaluation.significance import MIN_RELIABLE_SEGMENT_COUNT, RESAMPLE_COUNT, Comparison
 from hf_robust_mt.experiments.charts import ReferenceLine, Series, render_line_chart
 from hf_robust_mt.experiments.robustness import RobustnessReport
 
 SIGNIFICANCE_LEVEL = 0.05
-# Resamples of fewer segments underestimate the variance: those of one segment are all equal.
-MIN_BOOTSTRAP_SEGMENT_COUNT = 30
 
 
 def render_report_page(report: RobustnessReport) -> str:
@@ -29,7 +27,7 @@ def render_report_page(report: RobustnessReport) -> str:
         report=report,
         baseline=report.systems[0],
         other_systems=report.systems[1:],
-        has_enough_segments=report.segments >= MIN_BOOTSTRAP_SEGMENT_COUNT,
+        has_enough_segments=report.segments >= MIN_RELIABLE_SEGMENT_COUNT,
         stylesheet=stylesheet,
         stylesheet_hash=base64.b64encode(hashlib.sha256(stylesheet.encode()).digest()).decode(),
         bleu_chart=render_bin_chart(report, "bleu", "BLEU"),
@@ -52,7 +50,7 @@ def create_environment() -> jinja2.Environment:
         "version": __version__,
         "resample_count": RESAMPLE_COUNT,
         "significance_level": SIGNIFICANCE_LEVEL,
-        "min_segment_count": MIN_BOOTSTRAP_SEGMENT_COUNT,
+        "min_segment_count": MIN_RELIABLE_SEGMENT_COUNT,
     }
     return environment
 

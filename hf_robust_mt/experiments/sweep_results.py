@@ -8,8 +8,9 @@ from pathlib import Path
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.evaluation.bins import WerBin, assign_wer_bins
 from hf_robust_mt.evaluation.bleu import BleuScores, BleuStatistics
+from hf_robust_mt.evaluation.corpus import check_corpus
 from hf_robust_mt.evaluation.scores import collect_system_statistics
-from hf_robust_mt.evaluation.significance import Comparison, compare_systems
+from hf_robust_mt.evaluation.significance import Comparison, compare_systems, warn_if_bootstrap_unreliable
 from hf_robust_mt.evaluation.wer import collect_wer_statistics
 from hf_robust_mt.experiments.sweep_config import BASELINES, NO_NOISE, SweepRun, SweepTestFiles
 from hf_robust_mt.io.output import open_output
@@ -43,8 +44,12 @@ class SweepScorer:
     def __init__(self, test_files: SweepTestFiles) -> None:
         self.test_files = test_files
         asr, transcripts, *self.reference_sets = read_aligned_segments(test_files.get_specifications())
-        self._collect_statistics([asr])
-        self.bins = assign_wer_bins(collect_wer_statistics(asr, transcripts, normalize=True))
+        check_corpus(asr, self.reference_sets, reference_name=", ".join(test_files.references))
+        wer_statistics = collect_wer_statistics(
+            asr, transcripts, normalize=True, hypothesis_name=test_files.asr, reference_name=test_files.transcript
+        )
+        self.bins = assign_wer_bins(wer_statistics)
+        warn_if_bootstrap_unreliable(len(asr))
 
     def score_runs(self, output_directory: Path) -> list[RunResult]:
         """Score every complete run. The baselines come first."""

@@ -1,14 +1,11 @@
 """One run of a sweep: training, then translation of the test set."""
 
 import json
-import logging
 import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
-
-from transformers import GenerationConfig
 
 from hf_robust_mt.experiments.sweep_config import BASELINES, PRETRAINED, REAL_ERRORS, SweepConfig, SweepRun
 from hf_robust_mt.experiments.sweep_results import ASR_OUTPUT_NAME, CLEAN_OUTPUT_NAME, RUN_FILE_NAME
@@ -20,9 +17,8 @@ from hf_robust_mt.training.corpus import CorpusFiles
 from hf_robust_mt.training.recipe import Recipe
 from hf_robust_mt.training.run import RESULTS_FILE_NAME, run_training
 from hf_robust_mt.training.run_directory import CONFIG_FILE_NAME
+from hf_robust_mt.translation.loading import load_model
 from hf_robust_mt.translation.translator import Translator
-
-logger = logging.getLogger(__name__)
 
 # Without validation during a run, no run stops early or returns an earlier checkpoint: all take the same steps.
 FINE_TUNING_OVERRIDES = {"max_minutes": None, "eval_strategy": "no", "logging_strategy": "no", "disable_tqdm": True}
@@ -42,7 +38,7 @@ def pretrain_model(config: SweepConfig, max_minutes: float | None) -> dict[str, 
 def fine_tune_model(config: SweepConfig, run: SweepRun, step_count: int, directory: Path) -> SweepRun:
     pretrained_model = _get_pretrained_model_name(config)
     # A length penalty fitted to each run would hide the effect of noise on the output length.
-    length_penalty = GenerationConfig.from_pretrained(pretrained_model).length_penalty
+    length_penalty = load_model(pretrained_model)[0].generation_config.length_penalty
     recipe = replace(
         config.recipe,
         training=merge_training_settings(config.recipe.training, config.overrides),
@@ -51,6 +47,8 @@ def fine_tune_model(config: SweepConfig, run: SweepRun, step_count: int, directo
     )
     files = replace(config.files, sources=config.train_asr) if run.noise == REAL_ERRORS else config.files
     overrides = FINE_TUNING_OVERRIDES | {"max_steps": step_count, "seed": run.seed}
+    if config.initial_model is not None:  # Without pretraining, the overrides take precedence over `fine_tuning`.
+        overrides = {**config.overrides, **overrides}
     results = _train_once(recipe, files, directory, overrides, pretrained_model)
     _complete_run(config, run, directory, directory, results)
     return run

@@ -174,3 +174,10 @@ def test_cost_without_clean_hypotheses_is_unknown(run_report):
     page_text = run_report("--hypothesis a=weak b=strong")[1]
     assert "Unknown for a, b: the translation of the transcripts is not given" in page_text
     assert "100.00 BLEU on the 20 segments with no recognition error" in page_text
+
+
+@pytest.mark.parametrize(("copy_count", "is_warning_expected"), [(7, True), (8, False)])
+def test_summary_of_few_segments_has_a_warning(capsys, copy_count, is_warning_expected):
+    write_segments(SEGMENTS, copy_count)
+    assert main(f"report {INPUT_OPTIONS} {SYSTEM_OPTIONS} --json".split()) == 0
+    assert ("unreliable with fewer than 30 segments" in capsys.readouterr().err) == is_warning_expected

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import psutil
 import pytest
+from transformers import T5Config, T5ForConditionalGeneration, T5Tokenizer
 
 from hf_robust_mt.cli.main import main
 from hf_robust_mt.evaluation.scores import score_bleu
@@ -152,3 +153,28 @@ def test_given_model_replaces_pretraining(data_options, model_directory, tmp_pat
     assert [row["noise"] for row in rows] == ["pretrained", "none", "1-best"]
     assert all(float(row["clean_bleu"]) > 90 for row in rows)
     assert json.loads((tmp_path / "sweep.json").read_text())["fine_tuning_step_count"] == 3
+
+
+@pytest.mark.parametrize("option", ["--test-transcript", "--test-reference"])
+def test_test_file_without_words_is_named(data_options, tmp_path, capsys, option):
+    (path := tmp_path / "empty-lines").write_text("\n" * 41)
+    assert main([*data_options, option, str(path), "--output-dir", str(tmp_path / "output")]) == 2
+    assert f"{path}: the segments contain no words" in capsys.readouterr().err
+
+
+def test_given_model_uses_the_learning_rate_option_and_needs_no_generation_config(tmp_path, capsys):
+    model_directory, text_path, output_directory = (tmp_path / name for name in ("t5", "text", "output"))
+    tokens = ["<pad>", "</s>", "<unk>", "▁", "a", "b"]
+    T5Tokenizer(vocab=[(token, -1.0) for token in tokens], extra_ids=0).save_pretrained(model_directory)
+    config = T5Config(vocab_size=len(tokens), decoder_start_token_id=0, d_model=8, d_kv=4, d_ff=8, num_layers=1)
+    T5ForConditionalGeneration(config).save_pretrained(model_directory)
+    (model_directory / "generation_config.json").unlink()
+    text_path.write_text("a b\nb a\n")
+    options = ["--model", model_directory, "--output-dir", output_directory, "--noises", "none", "--use-cpu", "true"]
+    for option in ("--source", "--target", "--test-asr", "--test-transcript", "--test-reference"):
+        options += [option, text_path]
+    options += ["--fine-tuning-steps", 3, "--learning-rate", 0, "--label-smoothing-factor", 0]
+    assert main(["sweep", *map(str, options)]) == 0
+    assert "unreliable with fewer than 30 segments (received 2)" in capsys.readouterr().err
+    weights = (output_directory / "runs/none-seed-1/model.safetensors").read_bytes()
+    assert weights == (model_directory / "model.safetensors").read_bytes()
