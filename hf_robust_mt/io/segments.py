@@ -90,18 +90,20 @@ def create_count_error(specifications: Sequence[str], segment_counts: Sequence[i
 
 
 def check_document_order(specifications: Sequence[str], record_sets: Sequence[Sequence[SegmentRecord] | None]) -> None:
-    """Reject inputs that list the same documents in different orders, since segments are paired by position."""
+    """Reject inputs that list a document at different positions, since segments are paired by position."""
     document_orders = [
         (specification, list(dict.fromkeys(record.document_id for record in records)))
         for specification, records in zip(specifications, record_sets, strict=True)
         if records
     ]
     for (first_name, first_ids), (other_name, other_ids) in itertools.combinations(document_orders, 2):
-        if first_ids != other_ids and set(first_ids) == set(other_ids):
-            first_id, other_id = next(pair for pair in zip(first_ids, other_ids, strict=True) if pair[0] != pair[1])
+        shared_ids = set(first_ids) & set(other_ids)
+        for first_id, other_id in zip(first_ids, other_ids, strict=False):
+            if first_id == other_id or shared_ids.isdisjoint((first_id, other_id)):
+                continue
             raise InputError(
                 f"document orders differ: {first_name} has {first_id!r} where {other_name} has {other_id!r}. "
-                "Sort both files by document or recording id."
+                "Give both files the same documents or recordings, sorted by id."
             )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from huggingface_hub import ModelCardData
 
 from hf_robust_mt import __version__
+from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
 from hf_robust_mt.training.recipe import Recipe
 
 RESULT_LABELS = {
@@ -23,8 +24,7 @@ TEMPLATE = """\
 
 # Noise-robust translation model
 
-A BiLSTM encoder and an attentional LSTM decoder for translating speech recogniser output, trained with
-hf-robust-mt {version}.
+A model for translating speech recogniser output, trained with hf-robust-mt {version}.
 
 ## Usage
 
@@ -58,9 +58,10 @@ a translation can be fluent and wrong.
 """
 
 
-def create_model_card(recipe: Recipe, results: Mapping[str, Any], *, is_validated_on_asr: bool) -> str:
+def create_model_card(recipe: Recipe, model_type: str, results: Mapping[str, Any], *, is_validated_on_asr: bool) -> str:
     noise = recipe.noise
     properties = {
+        "Architecture": "BiLSTM with attention" if model_type == RobustMTConfig.model_type else model_type,
         "Recipe": recipe.base,
         "Word noise": f"{noise.kind}, tau {noise.tau:g}" if noise.is_enabled else "none",
     }

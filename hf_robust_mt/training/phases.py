@@ -90,7 +90,7 @@ def _create_trainer(
     if recipe.phases[index].use_noise:
         noise_model = NoiseModel.from_texts(corpus.train_dataset["source"], recipe.noise)
     collator = DataCollatorForNoisySeq2Seq(
-        context.tokenizer, noise_model=noise_model, punctuation_dropout=recipe.punctuation_dropout
+        context.tokenizer, context.model, noise_model, punctuation_dropout=recipe.punctuation_dropout
     )
     try:
         return RobustSeq2SeqTrainer(

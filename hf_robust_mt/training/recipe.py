@@ -18,6 +18,7 @@ from hf_robust_mt.training.arguments import RobustSeq2SeqTrainingArguments
 from hf_robust_mt.training.tokenizer_training import TokenizerConfig
 
 BUILT_IN_RECIPES = ("default", "paper")
+LSTM_FINE_TUNING_RATE, OTHER_FINE_TUNING_RATE = 1e-3, 5e-5
 # The corpus and the tokenizer determine the other fields of the model config.
 MODEL_KEYS = [
     name
@@ -87,8 +88,9 @@ class Recipe:
         phases = [replace(phase, budget_fraction=phase.budget_fraction / total) for phase in phases]
         return replace(self, noise=NoiseConfig(kind="none"), phases=phases)
 
-    def create_fine_tuning_recipe(self) -> Self:
-        training = merge_training_settings(self.training, self.fine_tuning)
+    def create_fine_tuning_recipe(self, model_type: str) -> Self:
+        learning_rate = LSTM_FINE_TUNING_RATE if model_type == RobustMTConfig.model_type else OTHER_FINE_TUNING_RATE
+        training = merge_training_settings(self.training, {"learning_rate": learning_rate}, self.fine_tuning)
         return replace(self, training=training, phases=[Phase(name="fine-tuning")])
 
 

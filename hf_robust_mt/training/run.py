@@ -25,7 +25,7 @@ from hf_robust_mt.training.run_directory import (
     lock_output_directory,
     save_finished_model,
 )
-from hf_robust_mt.training.run_identity import create_run_identity
+from hf_robust_mt.training.run_identity import compute_model_fingerprint, create_run_identity
 from hf_robust_mt.training.validation import Validator
 from hf_robust_mt.translation.loading import load_model
 
@@ -55,8 +55,9 @@ def run_training(
         The content of train_results.json on the main process, and None on the others.
     """
     start_time, overrides = start_time or time.monotonic(), overrides or {}
-    if initial_model is not None:
-        recipe = recipe.create_fine_tuning_recipe()
+    model, tokenizer = (None, None) if initial_model is None else load_model(initial_model)
+    if model is not None:
+        recipe = recipe.create_fine_tuning_recipe(model.config.model_type)
     torch.set_flush_denormal(True)  # Denormal gradients slow a CPU down severalfold.
     phase_arguments = [
         create_phase_arguments(recipe, phase, overrides, output_directory, has_validation=bool(files.valid_targets))
@@ -72,14 +73,14 @@ def run_training(
         run_identity = create_run_identity(recipe, overrides) | {
             "the data fingerprint": corpus.fingerprint[:16],
             "the process count": arguments.world_size,
-            "the initial model": initial_model and Path(initial_model).name,
+            "the fingerprint of the initial model": None if model is None else compute_model_fingerprint(model),
         }
         phase_directories = [Path(item.output_dir) for item in phase_arguments]
         checkpoint, phase_results = find_resume_point(phase_directories, arguments.resume_from_checkpoint, run_identity)
-        saved_model = checkpoint or initial_model
-        model, tokenizer = (
-            load_model(saved_model) if saved_model else create_model(recipe, corpus.train_dataset, arguments.seed)
-        )
+        if checkpoint is not None:
+            model, tokenizer = load_model(checkpoint)
+        elif model is None:
+            model, tokenizer = create_model(recipe, corpus.train_dataset, arguments.seed)
         context = PhaseContext(recipe, corpus, model, tokenizer, run_identity, phase_results)
         deadline = start_time + 60 * (arguments.max_minutes or math.inf) - SHUTDOWN_SECONDS
         results = run_phases(context, phase_arguments, checkpoint, deadline)
@@ -88,7 +89,9 @@ def run_training(
             return None
         text_files = {
             RESULTS_FILE_NAME: json.dumps(results, indent=2) + "\n",
-            "README.md": create_model_card(recipe, results, is_validated_on_asr=files.valid_asr is not None),
+            "README.md": create_model_card(
+                recipe, model.config.model_type, results, is_validated_on_asr=files.valid_asr is not None
+            ),
         }
         save_finished_model(output_directory, model, tokenizer, text_files)
     return results

@@ -1,10 +1,13 @@
 """The settings that a resumed run must repeat."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+
+from torch import nn
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.training.recipe import Recipe
@@ -29,6 +32,12 @@ def create_run_identity(recipe: Recipe, overrides: Mapping[str, Any]) -> dict[st
         else:
             identity[section] = content
     return identity
+
+
+def compute_model_fingerprint(model: nn.Module) -> str:
+    """Hash the last values of each parameter, which differ between any two trained models."""
+    values = [parameter.detach().flatten()[-16:].tolist() for parameter in model.parameters()]
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
 def check_run_identity(directory: Path, saved_identity: Mapping[str, Any], identity: Mapping[str, Any]) -> None:

@@ -173,7 +173,7 @@ def test_given_model_uses_the_learning_rate_option_and_needs_no_generation_confi
     options = ["--model", model_directory, "--output-dir", output_directory, "--noises", "none", "--use-cpu", "true"]
     for option in ("--source", "--target", "--test-asr", "--test-transcript", "--test-reference"):
         options += [option, text_path]
-    options += ["--fine-tuning-steps", 3, "--learning-rate", 0, "--label-smoothing-factor", 0]
+    options += ["--fine-tuning-steps", 3, "--learning-rate", 0]
     assert main(["sweep", *map(str, options)]) == 0
     assert "unreliable with fewer than 30 segments (received 2)" in capsys.readouterr().err
     weights = (output_directory / "runs/none-seed-1/model.safetensors").read_bytes()

@@ -217,6 +217,15 @@ def test_length_limit_covers_targets_much_longer_than_their_sources(tmp_path):
     assert json.loads((tmp_path / "output-dir" / "config.json").read_text())["max_length_ratio"] == (40 - 10) / 2
 
 
+def test_model_option_continues_from_trained_weights(run_train_command, model_directory, tmp_path, capsys):
+    assert run_train_command("--model", model_directory, "--max-steps", 4) == 0
+    assert read_results(tmp_path / "model")["eval_bleu"] > 90
+    assert read_weights(tmp_path / "model") != read_weights(model_directory)
+    copy_checkpoint(tmp_path / "model", tmp_path / "resumed", "checkpoint-2")
+    assert run_train_command("--model", tmp_path / "model", "--max-steps", 4, name="resumed") == 2
+    assert "fingerprint of the initial model" in capsys.readouterr().err
+
+
 def launch_two_processes(*arguments):
     launcher = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2"]
     launcher += ["--main_process_ip", "127.0.0.1", "--main_process_port", "0"]
