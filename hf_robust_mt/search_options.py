@@ -3,6 +3,7 @@
 from hf_robust_mt.errors import InputError
 
 MAX_BEAM_COUNT = 1000
+PRECISIONS = ("auto", "fp32", "bf16", "int8")
 
 
 def check_search_options(*, num_beams: int | None, n_best: int | None, batch_size: int | None) -> None:

@@ -13,7 +13,7 @@ from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
 from hf_robust_mt.io.nbest import format_nbest_row
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import check_readable, iterate_segment_batches
-from hf_robust_mt.search_options import check_search_options
+from hf_robust_mt.search_options import PRECISIONS, check_search_options
 from hf_robust_mt.translation.translator import Translator
 
 # Lines that are read, sorted by length and written together.
@@ -36,7 +36,10 @@ def create_parser() -> CommandParser:
     ):
         parser.add_argument(option, type=parse_positive_integer, metavar="N", help=help_text)
     parser.add_argument(
-        "--precision", choices=["auto", "fp32", "bf16"], default="auto", help="weight format (default: auto, fp32)"
+        "--precision",
+        choices=PRECISIONS,
+        default="auto",
+        help="weight format (default: auto, which is int8 for a large LSTM on an x86 CPU, and otherwise fp32)",
     )
     return parser
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from .decoder import Decoder, TensorTuple
+from .top_scores import find_top_scores
 from .vocabulary import END_TOKEN_ID, PAD_TOKEN_ID, START_TOKEN_ID
 
 
@@ -111,7 +112,7 @@ def _expand_hypotheses(active: Hypotheses, log_probabilities: Tensor, count: int
     """Return the `count` best one-token extensions per sentence, and the decoder state row of each one's parent."""
     sentence_count, hypothesis_count, vocabulary_size = log_probabilities.shape
     all_scores = log_probabilities.add_(active.scores[:, :, None]).flatten(1)
-    scores, flat_indices = all_scores.topk(min(count, all_scores.shape[1]))
+    scores, flat_indices = find_top_scores(all_scores, min(count, all_scores.shape[1]))
     parent_indices, next_token_ids = flat_indices // vocabulary_size, flat_indices % vocabulary_size
     prefixes = active.token_ids.take_along_dim(parent_indices[:, :, None], dim=1)
     row_offsets = torch.arange(sentence_count, device=scores.device)[:, None] * hypothesis_count

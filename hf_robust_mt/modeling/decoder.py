@@ -54,6 +54,11 @@ class Decoder(nn.Module, ABC):
         return nn.functional.linear(features, self.get_output_weight(), self.output_bias)
 
 
+def create_padding_scores(is_token: Tensor, reference: Tensor) -> Tensor:
+    """Return the term (sentence_count, 1, source_length) that excludes padding from a softmax over the source."""
+    return is_token[:, None].to(reference.dtype).log()
+
+
 def _get_final_encoder_states(encoder_states: Tensor, is_token: Tensor) -> Tensor:
     """Concatenate the forward state at the last token and the backward state at the first token."""
     forward_states, backward_states = encoder_states.chunk(2, dim=-1)

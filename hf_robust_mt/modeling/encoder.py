@@ -8,7 +8,7 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from .configuration_robust_mt import RobustMTConfig
 from .dropout import apply_dropout, apply_word_type_dropout
-from .recurrence import run_fused_lstm, run_variational_lstm
+from .recurrence import run_fused_lstm
 
 
 class Encoder(nn.Module):
@@ -47,9 +47,7 @@ class Encoder(nn.Module):
         return input_ids != self.config.pad_token_id if attention_mask is None else attention_mask.bool()
 
     def _run_lstm(self, lstm: nn.LSTM, inputs: Tensor) -> Tensor:
-        if self.training and self.config.variational_dropout > 0:
-            return run_variational_lstm(lstm, inputs, self.config.variational_dropout)
-        return run_fused_lstm(lstm, inputs)[0]
+        return run_fused_lstm(lstm, inputs, variational_dropout=self.config.variational_dropout)[0]
 
 
 def _compute_reversed_rows(is_token: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_robust_mt import RobustMTConfig
-from .decoder import Decoder, TensorTuple
+from .decoder import Decoder, TensorTuple, create_padding_scores
 from .dropout import apply_dropout
 from .recurrence import run_fused_lstm
 
@@ -29,7 +29,7 @@ class FusedDecoder(Decoder):
         return self.embedding.weight
 
     def create_memory(self, encoder_states: Tensor, is_token: Tensor) -> TensorTuple:
-        return encoder_states, ~is_token
+        return encoder_states, create_padding_scores(is_token, encoder_states)
 
     def forward(self, token_ids: Tensor, state: TensorTuple, memory: TensorTuple) -> tuple[Tensor, TensorTuple]:
         embeddings = apply_dropout(self.embed_tokens(token_ids), self.config.dropout, self.training)
@@ -40,11 +40,10 @@ class FusedDecoder(Decoder):
 
     def _compute_context(self, hidden: Tensor, memory: TensorTuple) -> Tensor:
         """Return attention-weighted encoder states (hypothesis_count, length, size)."""
-        values, is_padding = memory
+        values, padding_scores = memory
         keys, _ = self.split_encoder_states(values)
         sentence_count, _, encoder_size = keys.shape
         queries = self.query_projection(hidden).view(sentence_count, -1, encoder_size)
         # LSTM outputs have far less than unit variance, so the scale is larger than the usual inverse square root.
-        scores = queries @ keys.mT * encoder_size**-0.25
-        weights = scores.masked_fill(is_padding[:, None], -torch.inf).softmax(dim=-1)
+        weights = torch.baddbmm(padding_scores, queries, keys.mT, alpha=encoder_size**-0.25).softmax(dim=-1)
         return (weights @ values).view(*hidden.shape[:2], -1)

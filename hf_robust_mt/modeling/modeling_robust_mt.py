@@ -14,7 +14,7 @@ from .encoder import Encoder
 from .fused_decoder import FusedDecoder
 from .generation import GENERATION_DEFAULTS, BeamSearchGenerationMixin
 from .input_feeding_decoder import InputFeedingDecoder
-from .loss import IGNORED_LABEL, ProjectedCrossEntropy
+from .loss import IGNORED_LABEL, sum_projected_losses
 
 
 def shift_labels(labels: Tensor, config: PreTrainedConfig) -> Tensor:
@@ -118,7 +118,7 @@ class RobustMTForConditionalGeneration(PreTrainedModel, BeamSearchGenerationMixi
     def _sum_token_losses(self, features: Tensor, logits: Tensor | None, labels: Tensor, smoothing: float) -> Tensor:
         if logits is None:
             weight, bias = self.decoder.get_output_weight(), self.decoder.output_bias
-            return ProjectedCrossEntropy.apply(features.flatten(0, 1), weight, bias, labels, smoothing)
+            return sum_projected_losses(features.flatten(0, 1), weight, bias, labels, smoothing)
         return nn.functional.cross_entropy(
             logits.flatten(0, 1).float(), labels, reduction="sum", label_smoothing=smoothing
         )

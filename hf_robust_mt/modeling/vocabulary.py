@@ -9,6 +9,7 @@ from sentencepiece import SentencePieceProcessor
 
 PAD_TOKEN_ID, UNKNOWN_TOKEN_ID, START_TOKEN_ID, END_TOKEN_ID = range(4)
 WORD_PREFIX = "\u2581"
+MAX_CACHED_WORD_COUNT, MAX_CACHED_WORD_LENGTH = 200_000, 32
 
 
 class TextNormalizer:
@@ -49,16 +50,27 @@ class Vocabulary:
         self.is_word_level = is_word_level
         self.tokens: list[str] = self.processor.id_to_piece(list(range(len(self.processor))))
         self.token_ids = {token: token_id for token_id, token in enumerate(self.tokens)}
+        self._ids_by_word: dict[str, list[int]] = {}
 
     def encode_texts(self, texts: Sequence[str]) -> list[list[int]]:
-        normalized_texts = [self.normalizer.normalize_text(text) for text in texts]
-        if not self.is_word_level:
-            return self.processor.encode(normalized_texts, num_threads=1)
-        # SentencePiece would merge adjacent unknown words into one token.
+        """No normalization rule or token spans whitespace, so the ids of each word are computed once."""
+        cached_ids = self._ids_by_word
         return [
-            [self.token_ids.get(WORD_PREFIX + word, UNKNOWN_TOKEN_ID) for word in text.split()]
-            for text in normalized_texts
+            [token_id for word in text.split() for token_id in cached_ids.get(word) or self._encode_word(word)]
+            for text in texts
         ]
+
+    def _encode_word(self, word: str) -> list[int]:
+        text = self.normalizer.normalize_text(word)
+        if self.is_word_level:  # SentencePiece would merge adjacent unknown words into one token.
+            token_ids = [self.token_ids.get(WORD_PREFIX + part, UNKNOWN_TOKEN_ID) for part in text.split()]
+        else:
+            token_ids = self.processor.encode(text)
+        if len(word) <= MAX_CACHED_WORD_LENGTH:
+            if len(self._ids_by_word) >= MAX_CACHED_WORD_COUNT:
+                self._ids_by_word.clear()
+            self._ids_by_word[word] = token_ids
+        return token_ids
 
     def join_tokens(self, tokens: Sequence[str]) -> str:
         return self.normalizer.denormalize_text("".join(tokens).replace(WORD_PREFIX, " ").strip())

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from accelerate.utils import gather_object
 
+from hf_robust_mt.allocator import retain_freed_memory
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
 from hf_robust_mt.training.corpus import CorpusFiles, load_corpus
 from hf_robust_mt.training.initialization import create_model
@@ -59,6 +60,7 @@ def run_training(
     if model is not None:
         recipe = recipe.create_fine_tuning_recipe(model.config.model_type)
     torch.set_flush_denormal(True)  # Denormal gradients slow a CPU down severalfold.
+    retain_freed_memory()
     phase_arguments = [
         create_phase_arguments(recipe, phase, overrides, output_directory, has_validation=bool(files.valid_targets))
         for phase in recipe.phases

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -9,16 +11,18 @@ import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.search_options import check_search_options
+from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
+from hf_robust_mt.search_options import PRECISIONS, check_search_options
 from hf_robust_mt.text.segmentation import count_words, split_long_sentence, split_sentences
 from hf_robust_mt.translation.batch_decoding import decode_batch, exceeds_position_limit
 from hf_robust_mt.translation.candidates import Candidate, combine_candidate_lists
 from hf_robust_mt.translation.loading import load_model
+from hf_robust_mt.translation.precision import convert_precision
+from hf_robust_mt.translation.threads import map_in_threads
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_BEAM_COUNT = 5
-DTYPES = {"auto": torch.float32, "fp32": torch.float32, "bf16": torch.bfloat16}
 # A sentence of up to the lower bound is never split; the default applies where the model stores no count.
 MIN_SPLIT_WORD_COUNT, DEFAULT_SPLIT_WORD_COUNT, MAX_SPLIT_WORD_COUNT = 20, 100, 200
 # Hypotheses per batch if no batch size is given.
@@ -42,11 +46,11 @@ class Translator:
     @classmethod
     def from_pretrained(cls, name: str | Path, *, precision: str = "auto", device: str | None = None) -> Self:
         """Load a directory or a Hub id onto `device`, which defaults to a GPU if there is one."""
-        if precision not in DTYPES:
-            raise InputError(f"precision must be one of {', '.join(DTYPES)}; received {precision!r}")
+        if precision not in PRECISIONS:
+            raise InputError(f"precision must be one of {', '.join(PRECISIONS)}; received {precision!r}")
         model, tokenizer = load_model(name)
         device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-        return cls(model.to(device=device, dtype=DTYPES[precision]), tokenizer)
+        return cls(convert_precision(model.to(device), precision), tokenizer)
 
     def translate_segments(
         self,
@@ -130,18 +134,17 @@ class Translator:
         self, sentences: Iterable[str], num_beams: int, batch_size: int | None, output_n_best: bool
     ) -> dict[str, list[Candidate]]:
         hypothesis_count = CPU_HYPOTHESIS_COUNT if self.model.device.type == "cpu" else GPU_HYPOTHESIS_COUNT
-        candidates_by_sentence: dict[str, list[Candidate]] = {}
+        batches = list(_iterate_batches(sentences, batch_size or max(1, hypothesis_count // num_beams)))
+        decode = partial(decode_batch, self.model, self.tokenizer, num_beams=num_beams, output_n_best=output_n_best)
+        # Another architecture or its tokenizer can keep state during a call.
+        is_concurrent = self.model.device.type == "cpu" and self.model.config.model_type == RobustMTConfig.model_type
         was_training = self.model.training
         self.model.eval()
         try:
-            for batch in _iterate_batches(sentences, batch_size or max(1, hypothesis_count // num_beams)):
-                candidate_lists = decode_batch(
-                    self.model, self.tokenizer, batch, num_beams=num_beams, output_n_best=output_n_best
-                )
-                candidates_by_sentence.update(zip(batch, candidate_lists, strict=True))
+            results = map_in_threads(decode, batches) if is_concurrent else list(map(decode, batches))
         finally:
             self.model.train(was_training)
-        return candidates_by_sentence
+        return dict(zip(chain.from_iterable(batches), chain.from_iterable(results), strict=True))
 
 
 def _iterate_batches(sentences: Iterable[str], batch_size: int) -> Iterator[list[str]]:

@@ -5,7 +5,9 @@ from transformers import GenerationMixin
 from hf_robust_mt import RobustMTConfig, RobustMTForConditionalGeneration
 from hf_robust_mt.modeling import loss as loss_module
 from hf_robust_mt.modeling.dropout import apply_word_type_dropout, sample_dropout_mask
-from hf_robust_mt.modeling.recurrence import run_fused_lstm, run_variational_lstm
+from hf_robust_mt.modeling.recurrence import run_fused_lstm
+from hf_robust_mt.modeling.step_product import create_step_product
+from hf_robust_mt.modeling.top_scores import find_top_scores
 
 SOURCE_IDS = torch.tensor([[5, 6, 7, 8, 9, 3], [10, 4, 3, 0, 0, 0], [11, 3, 0, 0, 0, 0]])
 LABELS = torch.tensor([[4, 5, 3, -100], [6, 7, 8, 3], [9, 3, -100, -100]])
@@ -123,18 +125,48 @@ def test_word_type_dropout_drops_all_occurrences_of_a_type():
     assert is_dropped.float().mean().item() == pytest.approx(0.1, abs=0.02)
 
 
-def test_variational_lstm_without_dropout_equals_the_fused_lstm():
+def test_fused_lstm_equals_the_module():
     lstm, inputs = torch.nn.LSTM(4, 6, batch_first=True), torch.randn(3, 5, 4)
-    torch.testing.assert_close(run_variational_lstm(lstm, inputs, 0.0), run_fused_lstm(lstm, inputs)[0])
+    torch.testing.assert_close(run_fused_lstm(lstm, inputs)[0], lstm(inputs)[0])
 
 
 def test_variational_dropout_uses_one_mask_for_all_positions():
     torch.manual_seed(0)
     inputs = torch.randn(20, 5, 4, requires_grad=True)
-    run_variational_lstm(torch.nn.LSTM(4, 6, batch_first=True), inputs, 0.5).sum().backward()
+    lstm = torch.nn.LSTM(4, 60, batch_first=True)
+    run_fused_lstm(lstm, inputs, variational_dropout=0.5)[0].sum().backward()
+    assert 15 < (lstm.weight_hh_l0.grad == 0).all(dim=0).sum() < 45
     is_dropped = inputs.grad == 0
     assert torch.equal(is_dropped.all(dim=1), is_dropped.any(dim=1))
     assert 0.3 < is_dropped.float().mean() < 0.7
+
+
+def test_recurrent_dropout_of_the_decoder_preserves_the_mean():
+    decoder = create_model("input_feeding", variational_dropout=0.3).decoder
+    inputs = torch.randn(2, 48)
+    expected_gates = decoder._create_recurrence()(inputs)
+    samples = torch.stack([decoder.train()._create_recurrence()(inputs) for _ in range(2000)])
+    assert samples.std(dim=0).min() > 0.5
+    torch.testing.assert_close(samples.mean(dim=0), expected_gates, atol=0.3, rtol=0)
+
+
+@pytest.mark.parametrize("batch_shape", [(), (2,)])
+def test_step_product_has_the_gradients_of_a_matrix_product(batch_shape):
+    def run_recurrence(weight, state):
+        multiply = create_step_product(weight)
+        for _ in range(3):
+            state = multiply(state).tanh()
+        return state
+
+    arguments = [torch.randn(*batch_shape, rows, 4, dtype=torch.float64, requires_grad=True) for rows in (4, 3)]
+    assert torch.autograd.gradcheck(run_recurrence, arguments)
+
+
+@pytest.mark.parametrize("column_count", [10, 4096, 5003])
+def test_top_scores_equal_topk(column_count):
+    scores = torch.randperm(20 * column_count, generator=torch.Generator().manual_seed(0)).view(20, -1).float()
+    scores[0], scores[1] = scores[0].sort().values, scores[1].sort(descending=True).values
+    torch.testing.assert_close(find_top_scores(scores, 10), tuple(scores.topk(10)))
 
 
 @pytest.mark.parametrize("settings", [{"decoder_type": "gru"}, {"dropout": 1.0}, {"embedding_size": 0}])

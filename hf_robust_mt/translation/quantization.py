@@ -1,0 +1,64 @@
+"""Linear layers in 8-bit integers, on x86 CPUs."""
+
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+ACTIVATION_LIMIT, ACTIVATION_ZERO_POINT = 127, 128
+# Quantizing the input of a smaller layer costs more than the product saves.
+MIN_ELEMENT_COUNT = 100_000
+
+
+def supports_int8(device: torch.device) -> bool:
+    return device.type == "cpu" and torch.backends.mkldnn.is_available() and _has_cpu_capability("avx2")
+
+
+def quantize_model(model: nn.Module) -> None:
+    """Make `linear` use int8 with each large matrix of `model`. The model can then only run inference on CPU."""
+    for parameter in model.parameters():
+        if parameter.ndim == 2 and parameter.numel() >= MIN_ELEMENT_COUNT:
+            parameter.__class__ = QuantizedWeight  # Keeps the identity of tied parameters.
+
+
+class QuantizedWeight(nn.Parameter):
+    """A float32 matrix, which `linear` replaces by an int8 copy with one scale per output.
+
+    Each input row has its own scale too, so that a result does not depend on the other rows of a batch.
+    """
+
+    @classmethod
+    def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        with torch._C.DisableTorchFunctionSubclass():
+            if function is nn.functional.linear and len(args) > 1 and isinstance(args[1], cls):
+                return args[1].multiply_inputs(args[0], *args[2:], **kwargs or {})
+            return function(*args, **kwargs or {})
+
+    @cached_property
+    def packed_arguments(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The weights in oneDNN's layout, their scales and their zero points."""
+        # Without VNNI, pairs of products are summed in 16 bits, which weights of 8 bits would overflow.
+        values, scales = _quantize_rows(self.detach(), 127 if _has_cpu_capability("avx512_vnni", "avx_vnni") else 63)
+        packed_values = torch.ops.onednn.qlinear_prepack(values.to(torch.int8), None)
+        return packed_values, scales[:, 0], torch.zeros(len(self), dtype=torch.int64)
+
+    def multiply_inputs(self, inputs: Tensor, bias: Tensor | None = None) -> Tensor:
+        values, scales = _quantize_rows(inputs.reshape(-1, inputs.shape[-1]), ACTIVATION_LIMIT)
+        outputs = torch.ops.onednn.qlinear_pointwise(
+            *(values.add_(ACTIVATION_ZERO_POINT).to(torch.uint8), 1.0, ACTIVATION_ZERO_POINT),
+            *(*self.packed_arguments, None),
+            *(1.0, 0, torch.float32, "none", [], ""),  # A float32 result, with no fused activation.
+        )
+        outputs = outputs.mul_(scales) if bias is None else torch.addcmul(bias, outputs, scales, out=outputs)
+        return outputs.view(*inputs.shape[:-1], -1)
+
+
+def _quantize_rows(matrix: Tensor, limit: int) -> tuple[Tensor, Tensor]:
+    """Return whole numbers in [-limit, limit] as floats, and the scale (row_count, 1) that restores `matrix`."""
+    scales = matrix.abs().amax(dim=1, keepdim=True).clamp_(min=1e-12).div_(limit)
+    return (matrix / scales).round_(), scales
+
+
+def _has_cpu_capability(*names: str) -> bool:
+    return any(map(torch.cpu.get_capabilities().get, names))
