@@ -2,10 +2,9 @@ PYTHON ?= python3.15
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
-# Training time of each of the two models of `make fisher`.
-MINUTES ?= 10
+CORPUS_OPTION := $(if $(CORPUS),--corpus "$(CORPUS)")
 
-.PHONY: install lint test demo fisher
+.PHONY: install lint test demo fisher benchmark
 
 install: $(INSTALLED)
 
@@ -26,4 +25,7 @@ demo: install
 	$(BIN)/python -m evaluation.demo
 
 fisher: install
-	$(BIN)/python -m evaluation.fisher --minutes $(MINUTES) $(if $(CORPUS),--corpus "$(CORPUS)")
+	$(BIN)/python -m evaluation.fisher --minutes $(or $(MINUTES),10) $(CORPUS_OPTION)
+
+benchmark: install
+	$(BIN)/python -m evaluation.benchmark --minutes $(or $(MINUTES),20) $(CORPUS_OPTION) $(OPTIONS)

@@ -49,7 +49,7 @@ def find_parts(corpus_directory: Path) -> dict[str, CorpusPart]:
 
 def clone_corpus() -> Path:
     if not CLONE_DIRECTORY.exists() and subprocess.call(["git", "clone", "--depth", "1", CORPUS_URL, CLONE_DIRECTORY]):
-        raise InputError(f"cannot clone {CORPUS_URL}. Pass a copy with 'make fisher CORPUS=DIR'.")
+        raise InputError(f"cannot clone {CORPUS_URL}. Pass a copy with CORPUS=DIR or --corpus DIR.")
     return CLONE_DIRECTORY
 
 

@@ -5,29 +5,19 @@ character BLEU, which the sacreBLEU command here does not.
 """
 
 import argparse
-import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from evaluation.measurement import measure_command
 from hf_robust_mt.cli.parsing import parse_positive_integer
 from hf_robust_mt.io.segments import read_aligned_segments
 
-MAX_RSS_UNITS_PER_MEBIBYTE = 2**20 if sys.platform == "darwin" else 2**10
 TABLE_HEADER = """\
 | Segments | robust-mt (s) | sacreBLEU (s) | Speedup | robust-mt (MiB) | sacreBLEU (MiB) |
 | ---: | ---: | ---: | ---: | ---: | ---: |"""
-
-
-@dataclass(frozen=True, slots=True, order=True)
-class Measurement:
-    seconds: float
-    peak_mebibytes: float
 
 
 def create_parser() -> argparse.ArgumentParser:
@@ -58,20 +48,6 @@ def write_enlarged_corpus(paths: Sequence[str], segment_count: int, output_direc
     return list(map(str, output_paths))
 
 
-def measure_command(arguments: Sequence[str]) -> Measurement:
-    """Run `python -m` with `arguments`, and return its wall time and peak resident memory."""
-    with tempfile.TemporaryFile() as log_file:
-        start_time = time.perf_counter()
-        process = subprocess.Popen([sys.executable, "-m", *arguments], stdout=log_file, stderr=log_file)
-        _, wait_status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start_time
-        process.returncode = os.waitstatus_to_exitcode(wait_status)
-        if process.returncode != 0:
-            log_file.seek(0)
-            sys.exit(f"{arguments[0]} exited with status {process.returncode}:\n{log_file.read().decode()}")
-    return Measurement(seconds, usage.ru_maxrss / MAX_RSS_UNITS_PER_MEBIBYTE)
-
-
 def compare_commands(paths: Sequence[str], *, tokenize: str, repeat_count: int) -> str:
     """Return the table row for the hypothesis, baseline and reference `paths`. The two commands alternate."""
     hypothesis, baseline, *references = paths
@@ -79,7 +55,8 @@ def compare_commands(paths: Sequence[str], *, tokenize: str, repeat_count: int) 
         ["hf_robust_mt", "evaluate", "--hypothesis", hypothesis, "--baseline", baseline, "--reference", *references],
         ["sacrebleu", *references, "--input", baseline, hypothesis, "--paired-bs", "--format", "text"],
     ]
-    runs = [[measure_command([*command, "--tokenize", tokenize]) for command in commands] for _ in range(repeat_count)]
+    commands = [[sys.executable, "-m", *command, "--tokenize", tokenize] for command in commands]
+    runs = [list(map(measure_command, commands)) for _ in range(repeat_count)]
     robust_mt, sacrebleu = map(min, zip(*runs, strict=True))
     return (
         f"| {len(read_aligned_segments([hypothesis])[0]):,} | {robust_mt.seconds:.2f} | {sacrebleu.seconds:.2f} "

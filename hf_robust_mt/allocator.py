@@ -9,7 +9,7 @@ PARAMETER_VALUES = {M_MMAP_THRESHOLD: 32 * 2**20, M_TOP_PAD: 64 * 2**20, M_TRIM_
 
 
 def retain_freed_memory() -> None:
-    """Stop glibc from returning each step's temporary tensors to the kernel, which the next step pays in page faults."""
+    """Stop glibc from returning each step's temporary tensors to the kernel, which causes page faults in the next."""
     if platform.libc_ver()[0] == "glibc":
         for parameter, value in PARAMETER_VALUES.items():
             ctypes.CDLL(None).mallopt(parameter, value)

@@ -22,6 +22,8 @@ print(pipeline("robust-translation", model=sys.argv[1])(sys.stdin.read())[0]["tr
         "transformers, hf_robust_mt",
         "hf_robust_mt.modeling.vocabulary",
         "hf_robust_mt.registration",
+        "hf_robust_mt.translation.pipeline",
+        "transformers.pipelines, hf_robust_mt",
     ],
 )
 def test_auto_classes_load_without_a_prompt(module_names, model_directory):

@@ -2,7 +2,7 @@
 
 import sys
 
-from hf_robust_mt.cli.main import main
+from hf_robust_mt.__main__ import run_process
 
 if __name__ == "__main__":
-    sys.exit(main(["train", *sys.argv[1:]]))
+    run_process(["train", *sys.argv[1:]])

@@ -1,5 +1,6 @@
 """Validation through the same `Translator` and scores as the `translate` and `evaluate` commands."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from itertools import batched
@@ -14,6 +15,7 @@ from hf_robust_mt.evaluation.metrics import BleuMetric, LengthRatioMetric, Ngram
 from hf_robust_mt.modeling.loss import IGNORED_LABEL
 from hf_robust_mt.training.batching import KeyedDataset, read_examples
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
+from hf_robust_mt.translation.precision import convert_precision, select_precision
 from hf_robust_mt.translation.translator import Translator
 
 LOSS_BATCH_SIZE = 32
@@ -43,7 +45,10 @@ class Validator:
 
     def compute_translation_metrics(self, *, num_beams: int | None = None) -> dict[str, float]:
         """Return lowercase BLEU, n-gram precision and length ratio."""
-        translator = Translator(self.model, self.collator.tokenizer, source_prefix=self.collator.source_prefix)
+        model = self.model
+        if (precision := select_precision(model)) != "fp32":
+            model = convert_precision(copy.deepcopy(model), precision)
+        translator = Translator(model, self.collator.tokenizer, source_prefix=self.collator.source_prefix)
         sources = [self.examples[index]["source"] for index in self.local_indices]
         translations = translator.translate_segments(sources, num_beams=num_beams, first_line_number=None)
         indexed_translations = sorted(gather_object(list(zip(self.local_indices, translations, strict=True))))

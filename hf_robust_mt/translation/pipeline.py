@@ -1,11 +1,14 @@
-"""The `robust-translation` pipeline."""
+"""The `robust-translation` pipeline. Importing this module registers it."""
 
 from collections.abc import Iterable
 from typing import Any
 
-from transformers import Pipeline
+from transformers import AutoModelForSeq2SeqLM
+from transformers.pipelines import PIPELINE_REGISTRY, Pipeline
 
 from hf_robust_mt.translation.translator import Translator
+
+PIPELINE_TASK = "robust-translation"
 
 
 class RobustTranslationPipeline(Pipeline):
@@ -35,3 +38,11 @@ class RobustTranslationPipeline(Pipeline):
 
     def postprocess(self, model_outputs: Any, **parameters: Any) -> list[dict[str, str]]:
         return [{"translation_text": translation} for translation in model_outputs]
+
+
+PIPELINE_REGISTRY.register_pipeline(
+    PIPELINE_TASK, pipeline_class=RobustTranslationPipeline, pt_model=AutoModelForSeq2SeqLM, type="text"
+)
+# With this attribute, `Pipeline.save_pretrained` writes `custom_pipelines` to the config, after which
+# `pipeline()` requires trust_remote_code=True.
+del RobustTranslationPipeline._registered_impl

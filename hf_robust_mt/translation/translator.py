@@ -10,6 +10,7 @@ from typing import Self
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from hf_robust_mt.allocator import retain_freed_memory
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
 from hf_robust_mt.search_options import PRECISIONS, check_search_options
@@ -48,6 +49,7 @@ class Translator:
         """Load a directory or a Hub id onto `device`, which defaults to a GPU if there is one."""
         if precision not in PRECISIONS:
             raise InputError(f"precision must be one of {', '.join(PRECISIONS)}; received {precision!r}")
+        retain_freed_memory()
         model, tokenizer = load_model(name)
         device = device or ("cuda" if torch.cuda.is_available() else "cpu")
         return cls(convert_precision(model.to(device), precision), tokenizer)

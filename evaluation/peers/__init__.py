@@ -1,0 +1,1 @@
+"""Other toolkits, run through their own commands for `make benchmark`."""
