@@ -1,7 +1,8 @@
 """Time `robust-mt evaluate --baseline` against `sacrebleu --paired-bs`, and measure its growth with the corpus.
 
 Both tools run as whole commands on the same files, with 1,000 resamples. `robust-mt` also computes chrF and
-character BLEU, which the sacreBLEU command here does not.
+character BLEU, which the sacreBLEU command here does not. `report` compares the same two systems; it takes them as
+the recogniser output and the transcripts too.
 """
 
 import argparse
@@ -16,8 +17,8 @@ from hf_robust_mt.cli.parsing import parse_positive_integer
 from hf_robust_mt.io.segments import read_aligned_segments
 
 TABLE_HEADER = """\
-| Segments | robust-mt (s) | sacreBLEU (s) | Speedup | robust-mt (MiB) | sacreBLEU (MiB) |
-| ---: | ---: | ---: | ---: | ---: | ---: |"""
+| Segments | robust-mt (s) | sacreBLEU (s) | Speedup | robust-mt (MiB) | sacreBLEU (MiB) | report (s) | report (MiB) |
+| ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: |"""
 
 
 def create_parser() -> argparse.ArgumentParser:
@@ -49,19 +50,24 @@ def write_enlarged_corpus(paths: Sequence[str], segment_count: int, output_direc
 
 
 def compare_commands(paths: Sequence[str], *, tokenize: str, repeat_count: int) -> str:
-    """Return the table row for the hypothesis, baseline and reference `paths`. The two commands alternate."""
+    """Return the table row for the hypothesis, baseline and reference `paths`. The commands alternate."""
     hypothesis, baseline, *references = paths
     commands = [
         ["hf_robust_mt", "evaluate", "--hypothesis", hypothesis, "--baseline", baseline, "--reference", *references],
         ["sacrebleu", *references, "--input", baseline, hypothesis, "--paired-bs", "--format", "text"],
+        [
+            *("hf_robust_mt", "report", "--hypothesis", f"baseline={baseline}", f"system={hypothesis}"),
+            *("--asr", hypothesis, "--transcript", baseline, "--reference", *references),
+        ],
     ]
     commands = [[sys.executable, "-m", *command, "--tokenize", tokenize] for command in commands]
     runs = [list(map(measure_command, commands)) for _ in range(repeat_count)]
-    robust_mt, sacrebleu = map(min, zip(*runs, strict=True))
+    robust_mt, sacrebleu, report = map(min, zip(*runs, strict=True))
     return (
         f"| {len(read_aligned_segments([hypothesis])[0]):,} | {robust_mt.seconds:.2f} | {sacrebleu.seconds:.2f} "
         f"| {sacrebleu.seconds / robust_mt.seconds:.1f}x "
-        f"| {robust_mt.peak_mebibytes:,.0f} | {sacrebleu.peak_mebibytes:,.0f} |"
+        f"| {robust_mt.peak_mebibytes:,.0f} | {sacrebleu.peak_mebibytes:,.0f} "
+        f"| {report.seconds:.1f} | {report.peak_mebibytes:,.0f} |"
     )
 
 

@@ -1,7 +1,7 @@
 """Batched beam search that shares source states across beams and drops finished sentences.
 
-It ranks and stops as the Transformers beam search does. Each sentence has its own length limit, so a result does
-not depend on the other sentences of the batch.
+It ranks and stops as the Transformers beam search does, or earlier where that cannot change the result. Each
+sentence has its own length limit, so a result does not depend on the other sentences of the batch.
 """
 
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ class SearchConfig:
     """A finished hypothesis scores log_probability / length ** length_penalty; length counts end-of-sentence."""
 
     beam_size: int
+    result_count: int
     length_penalty: float
     min_length: int
     suppressed_token_ids: list[int]
@@ -46,7 +47,7 @@ def search_beams(
     is_empty: Tensor,
     config: SearchConfig,
 ) -> Hypotheses:
-    """Return the `config.beam_size` best finished hypotheses of each sentence.
+    """Return the `config.result_count` best finished hypotheses of each sentence.
 
     Args:
         memory, state: the initial values from `decoder`, with one row per sentence.
@@ -79,6 +80,9 @@ def search_beams(
         parent_rows = parent_rows.gather(1, active_indices)
 
         can_improve = active.scores[:, 0] / normalizer > finished.scores[:, -1]
+        # No continuation has a higher log probability, or a length above the limit.
+        score_bounds = active.scores[:, 0] / (max_lengths**config.length_penalty).clamp(min=normalizer)
+        can_improve &= score_bounds > finished.scores[:, config.result_count - 1]
         if not can_improve.all():
             results.token_ids[sentence_indices, :, : length + 1] = finished.token_ids
             results.scores[sentence_indices] = finished.scores
@@ -88,7 +92,9 @@ def search_beams(
             memory = tuple(tensor[rows] for tensor in memory)
             sentence_indices, max_lengths, parent_rows = sentence_indices[rows], max_lengths[rows], parent_rows[rows]
         state = tuple(tensor.index_select(0, parent_rows.flatten()) for tensor in state)
-    return results
+    return Hypotheses(
+        results.token_ids[:, : config.result_count, : length + 1], results.scores[:, : config.result_count]
+    )
 
 
 def _create_empty_hypotheses(sentence_count: int, beam_size: int, length: int, device: torch.device) -> Hypotheses:

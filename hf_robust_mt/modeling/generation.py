@@ -7,7 +7,8 @@ from torch import Tensor
 from transformers import GenerationConfig, GenerationMixin
 from transformers.generation.utils import GenerateBeamEncoderDecoderOutput
 
-from .beam_search import SearchConfig, search_beams
+from .beam_search import Hypotheses, SearchConfig, search_beams
+from .search_batches import map_in_threads, plan_search_batches
 from .vocabulary import END_TOKEN_ID, PAD_TOKEN_ID, START_TOKEN_ID, UNKNOWN_TOKEN_ID
 
 GENERATION_DEFAULTS = {
@@ -45,6 +46,7 @@ class BeamSearchGenerationMixin(GenerationMixin):
 
     config: Any
     decoder: Any
+    encoder: Any
     encode_sources: Any
 
     @classmethod
@@ -82,20 +84,35 @@ class BeamSearchGenerationMixin(GenerationMixin):
         return limits.clamp(max=settings["max_length"] - 1) if "max_length" in settings else limits
 
     def _run_beam_search(self, input_ids: Tensor, attention_mask: Tensor | None, settings: dict[str, Any]) -> Any:
-        config = SearchConfig(
-            beam_size=settings.get("num_beams", 1),
-            length_penalty=settings.get("length_penalty", 1.0),
-            min_length=settings.get("min_new_tokens", 0),
-            suppressed_token_ids=list(settings.get("suppress_tokens", ())),
+        config = _create_search_config(settings)
+        is_token = self.encoder.create_token_mask(input_ids, attention_mask)
+        batches = plan_search_batches(is_token.sum(dim=1), config.beam_size)
+
+        def search_batch(rows: list[int]) -> Hypotheses:
+            return self._search_batch(input_ids[rows], is_token[rows], config, settings)
+
+        results = map_in_threads(search_batch, batches) if input_ids.is_cpu else list(map(search_batch, batches))
+        length = max(result.token_ids.shape[-1] for result in results)
+        sequences = input_ids.new_full((len(input_ids), config.result_count, length), PAD_TOKEN_ID, dtype=torch.int64)
+        scores = sequences.new_empty(sequences.shape[:2], dtype=torch.float32)
+        for rows, result in zip(batches, results, strict=True):
+            sequences[rows, :, : result.token_ids.shape[-1]], scores[rows] = result.token_ids, result.scores
+        sequences, scores = sequences.flatten(0, 1), scores.flatten()
+        sequences[scores.isinf(), 1:] = PAD_TOKEN_ID
+        sequences = _trim_columns(sequences, sequences != PAD_TOKEN_ID)
+        if settings.get("return_dict_in_generate"):
+            return GenerateBeamEncoderDecoderOutput(sequences=sequences, sequences_scores=scores)
+        return sequences
+
+    @torch.inference_mode()
+    def _search_batch(
+        self, input_ids: Tensor, is_token: Tensor, config: SearchConfig, settings: dict[str, Any]
+    ) -> Hypotheses:
+        encoder_states, is_token = self.encode_sources(
+            *(_trim_columns(item, is_token) for item in (input_ids, is_token))
         )
-        sequence_count = settings.get("num_return_sequences", 1)
-        if not 1 <= sequence_count <= config.beam_size:
-            raise ValueError(
-                f"num_return_sequences must be in [1, num_beams={config.beam_size}], received {sequence_count}"
-            )
-        encoder_states, is_token = self.encode_sources(input_ids, attention_mask)
         source_lengths = is_token.sum(dim=1)
-        hypotheses = search_beams(
+        return search_beams(
             self.decoder,
             self.decoder.create_memory(encoder_states, is_token),
             self.decoder.create_state(encoder_states, is_token),
@@ -103,13 +120,24 @@ class BeamSearchGenerationMixin(GenerationMixin):
             is_empty=(source_lengths == 1) & (input_ids[:, 0] == END_TOKEN_ID),
             config=config,
         )
-        scores = hypotheses.scores[:, :sequence_count].flatten()
-        sequences = hypotheses.token_ids[:, :sequence_count].flatten(0, 1)
-        sequences[scores.isinf(), 1:] = PAD_TOKEN_ID
-        sequences = sequences[:, : int((sequences != PAD_TOKEN_ID).any(dim=0).nonzero().max()) + 1]
-        if settings.get("return_dict_in_generate"):
-            return GenerateBeamEncoderDecoderOutput(sequences=sequences, sequences_scores=scores)
-        return sequences
+
+
+def _create_search_config(settings: dict[str, Any]) -> SearchConfig:
+    beam_size, result_count = settings.get("num_beams", 1), settings.get("num_return_sequences", 1)
+    if not 1 <= result_count <= beam_size:
+        raise ValueError(f"num_return_sequences must be in [1, num_beams={beam_size}], received {result_count}")
+    return SearchConfig(
+        beam_size=beam_size,
+        result_count=result_count,
+        length_penalty=float(settings.get("length_penalty", 1.0)),
+        min_length=settings.get("min_new_tokens", 0),
+        suppressed_token_ids=list(settings.get("suppress_tokens", ())),
+    )
+
+
+def _trim_columns(matrix: Tensor, is_token: Tensor) -> Tensor:
+    """Drop the final columns in which no row has a token."""
+    return matrix[:, : max(is_token.any(dim=0).nonzero().flatten().tolist(), default=0) + 1]
 
 
 def _is_supported(settings: dict[str, Any]) -> bool:

@@ -35,7 +35,7 @@ class InputFeedingDecoder(Decoder):
 
     def create_memory(self, encoder_states: Tensor, is_token: Tensor) -> TensorTuple:
         states = self.split_encoder_states(encoder_states)[0].contiguous()
-        return self.key_projection(states), self.value_projection(states), create_padding_scores(is_token, states)
+        return 2 * self.key_projection(states), self.value_projection(states), create_padding_scores(is_token, states)
 
     def create_state(self, encoder_states: Tensor, is_token: Tensor) -> TensorTuple:
         hidden, cell = super().create_state(encoder_states, is_token)
@@ -43,7 +43,7 @@ class InputFeedingDecoder(Decoder):
 
     def forward(self, token_ids: Tensor, state: TensorTuple, memory: TensorTuple) -> tuple[Tensor, TensorTuple]:
         hidden, cell, attentional = state
-        keys, values, padding_scores = memory
+        doubled_keys, values, padding_scores = memory
         embeddings = apply_dropout(self.embed_tokens(token_ids), self.config.dropout, self.training)
         if self.training and (probability := self.config.variational_dropout) > 0:
             embeddings = embeddings * sample_dropout_mask(embeddings[:, :1].shape, probability, embeddings)
@@ -55,7 +55,7 @@ class InputFeedingDecoder(Decoder):
             gates = step_gates + compute_recurrent_gates(torch.cat([hidden, attentional], dim=-1))
             hidden, cell = update_lstm_state(gates, cell)
             queries, hidden_features = project_hidden(hidden).chunk(2, dim=-1)
-            weights = (self._compute_scores(queries, keys) + padding_scores).softmax(dim=-1)
+            weights = (self._compute_scores(queries, doubled_keys) + padding_scores).softmax(dim=-1)
             attentional = (hidden_features + average_values(weights).flatten(0, 1)).tanh()
             outputs.append(attentional)
         features = apply_dropout(torch.stack(outputs, dim=1), self.config.dropout, self.training)
@@ -72,10 +72,12 @@ class InputFeedingDecoder(Decoder):
         multiply = create_step_product(select_columns(weight, kept_units) * (unit_count / kept_count))
         return lambda inputs: multiply(select_columns(inputs, kept_units))
 
-    def _compute_scores(self, queries: Tensor, keys: Tensor) -> Tensor:
+    def _compute_scores(self, queries: Tensor, doubled_keys: Tensor) -> Tensor:
         """Return the attention scores (sentence_count, hypotheses_per_sentence, source_length)."""
-        queries = queries.view(len(keys), -1, 1, keys.shape[-1])
-        return (queries + keys[:, None]).tanh_() @ self.score_projection.weight[0]
+        queries = queries.view(len(doubled_keys), -1, 1, doubled_keys.shape[-1])
+        # tanh(x) is 2 * sigmoid(2 * x) - 1, and a softmax ignores the constant. The CPU kernel of tanh is much slower.
+        activations = torch.add(doubled_keys[:, None], queries, alpha=2).sigmoid_()
+        return activations @ (2 * self.score_projection.weight[0])
 
 
 def select_columns(matrix: Tensor, indices: Tensor) -> Tensor:

@@ -1,8 +1,7 @@
 """Translation of lines: sentence splitting, length-sorted batches and n-best lists."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -13,21 +12,21 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from hf_robust_mt.allocator import retain_freed_memory
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
+from hf_robust_mt.modeling.search_batches import select_batch_size, split_by_length
 from hf_robust_mt.search_options import PRECISIONS, check_search_options
 from hf_robust_mt.text.segmentation import count_words, split_long_sentence, split_sentences
 from hf_robust_mt.translation.batch_decoding import decode_batch, exceeds_position_limit
 from hf_robust_mt.translation.candidates import Candidate, combine_candidate_lists
 from hf_robust_mt.translation.loading import load_model
 from hf_robust_mt.translation.precision import convert_precision
-from hf_robust_mt.translation.threads import map_in_threads
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_BEAM_COUNT = 5
 # A sentence of up to the lower bound is never split; the default applies where the model stores no count.
 MIN_SPLIT_WORD_COUNT, DEFAULT_SPLIT_WORD_COUNT, MAX_SPLIT_WORD_COUNT = 20, 100, 200
-# Hypotheses per batch if no batch size is given.
-CPU_HYPOTHESIS_COUNT, GPU_HYPOTHESIS_COUNT = 640, 5120
+# The project's model divides a `generate` call into batches by itself, and runs them concurrently.
+BATCHES_PER_CALL = 32
 # A batch of sentences with more characters than this each has proportionally fewer sentences.
 TYPICAL_SENTENCE_LENGTH = 100
 
@@ -97,7 +96,7 @@ class Translator:
         check_search_options(num_beams=num_beams, n_best=n_best, batch_size=batch_size)
         num_beams = max(num_beams or self.model.generation_config.num_beams or DEFAULT_BEAM_COUNT, n_best or 1)
         sentence_lists = [self._split_line(line) for line in lines]
-        distinct_sentences = dict.fromkeys(sentence for sentences in sentence_lists for sentence in sentences)
+        distinct_sentences = list(dict.fromkeys(chain.from_iterable(sentence_lists)))
         candidates_by_sentence = self._decode_sentences(distinct_sentences, num_beams, batch_size, n_best is not None)
         candidate_lists = [
             combine_candidate_lists([candidates_by_sentence[sentence] for sentence in sentences], n_best or 1)
@@ -133,28 +132,21 @@ class Translator:
         return [part for half in halves for part in self._split_to_position_limit(half)]
 
     def _decode_sentences(
-        self, sentences: Iterable[str], num_beams: int, batch_size: int | None, output_n_best: bool
+        self, sentences: Sequence[str], num_beams: int, batch_size: int | None, output_n_best: bool
     ) -> dict[str, list[Candidate]]:
-        hypothesis_count = CPU_HYPOTHESIS_COUNT if self.model.device.type == "cpu" else GPU_HYPOTHESIS_COUNT
-        batches = list(_iterate_batches(sentences, batch_size or max(1, hypothesis_count // num_beams)))
-        decode = partial(decode_batch, self.model, self.tokenizer, num_beams=num_beams, output_n_best=output_n_best)
-        # Another architecture or its tokenizer can keep state during a call.
-        is_concurrent = self.model.device.type == "cpu" and self.model.config.model_type == RobustMTConfig.model_type
+        if batch_size is None:
+            batch_count = BATCHES_PER_CALL if self.model.config.model_type == RobustMTConfig.model_type else 1
+            batch_size = batch_count * select_batch_size(self.model.device, num_beams)
+        candidates_by_sentence: dict[str, list[Candidate]] = {}
         was_training = self.model.training
         self.model.eval()
         try:
-            results = map_in_threads(decode, batches) if is_concurrent else list(map(decode, batches))
+            for indices in split_by_length(list(map(len, sentences)), batch_size, TYPICAL_SENTENCE_LENGTH):
+                batch = [sentences[index] for index in indices]
+                candidate_lists = decode_batch(
+                    self.model, self.tokenizer, batch, num_beams=num_beams, output_n_best=output_n_best
+                )
+                candidates_by_sentence.update(zip(batch, candidate_lists, strict=True))
         finally:
             self.model.train(was_training)
-        return dict(zip(chain.from_iterable(batches), chain.from_iterable(results), strict=True))
-
-
-def _iterate_batches(sentences: Iterable[str], batch_size: int) -> Iterator[list[str]]:
-    """Yield batches of similar length, longest first."""
-    sorted_sentences = sorted(sentences, key=len, reverse=True)
-    start = 0
-    while start < len(sorted_sentences):
-        length = max(len(sorted_sentences[start]), TYPICAL_SENTENCE_LENGTH)
-        end = start + max(1, batch_size * TYPICAL_SENTENCE_LENGTH // length)
-        yield sorted_sentences[start:end]
-        start = end
+        return candidates_by_sentence

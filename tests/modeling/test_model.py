@@ -33,6 +33,14 @@ def model(request):
     return create_model(request.param)
 
 
+@pytest.fixture
+def two_threads():
+    thread_count = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(thread_count)
+
+
 def test_padding_does_not_change_logits(model):
     batch_logits = model(SOURCE_IDS, SOURCE_IDS != 0, labels=LABELS).logits
     single_logits = model(SOURCE_IDS[2:, :2], labels=LABELS[2:, :2]).logits
@@ -72,6 +80,16 @@ def test_beam_search_equals_the_transformers_search(model, num_beams, length_pen
     actual = model.generate(SOURCE_IDS, attention_mask=SOURCE_IDS != 0, **settings)
     expected = GenerationMixin.generate(model, SOURCE_IDS, attention_mask=SOURCE_IDS != 0, **settings)
     assert list(map(remove_padding, actual.tolist())) == list(map(remove_padding, expected.tolist()))
+
+
+@pytest.mark.parametrize("length_penalty", [-0.5, 0.0, 0.5, 1.0])
+def test_best_hypothesis_depends_on_neither_the_batch_nor_the_early_stop(model, length_penalty, two_threads):
+    model.generation_config.length_penalty = length_penalty
+    sources = [torch.cat([torch.randint(4, 12, (index % 7,)), torch.tensor([3])]) for index in range(40)]
+    actual = model.generate(torch.nn.utils.rnn.pad_sequence(sources, batch_first=True))
+    expected = [model.generate(source[None], num_return_sequences=5)[0] for source in sources]
+    assert [row[row != 0].tolist() for row in actual] == [row[row != 0].tolist() for row in expected]
+    assert torch.get_num_threads() == 2
 
 
 def test_rescoring_matches_decoding(model):

@@ -23,7 +23,7 @@ punctuation_dropout: 0.0
 length_penalties: [1.0, 0.5, 0.0]
 
 training:
-  max_tokens_per_batch: 800
+  max_tokens_per_batch: 2000
   num_train_epochs: 100
   learning_rate: 3.0e-4
   lr_scheduler_type: constant
