@@ -80,7 +80,7 @@ def compare_interfaces(model: str, words: Sequence[str], large_line_count: int, 
 
 def compare_start_up(lines: Sequence[str], directory: Path) -> str:
     path = write_lines(directory / "line", lines[:1])
-    commands = {
+    commands: dict[str, list[object]] = {
         "from transformers import Seq2SeqTrainer": [sys.executable, "-c", "from transformers import Seq2SeqTrainer"],
         "noise": [*ROBUST_MT, "noise", "--input", path],
         "wer": [*ROBUST_MT, "wer", "--hypothesis", path, "--reference", path],

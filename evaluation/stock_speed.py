@@ -11,10 +11,10 @@ from typing import Any
 import torch
 from datasets import Dataset
 from tabulate import tabulate
-from transformers import DataCollatorForSeq2Seq, GenerationMixin, Seq2SeqTrainer
+from transformers import DataCollatorForSeq2Seq, GenerationMixin, PrinterCallback, Seq2SeqTrainer
 
-from hf_robust_mt.allocator import retain_freed_memory
 from hf_robust_mt.cli.parsing import parse_positive_integer
+from hf_robust_mt.hardware import retain_freed_memory
 from hf_robust_mt.io.segments import read_aligned_segments, read_segments
 from hf_robust_mt.modeling.search_batches import select_batch_size
 from hf_robust_mt.noise.config import NoiseConfig
@@ -47,7 +47,10 @@ def create_arguments(output_directory: str, **settings: Any) -> RobustSeq2SeqTra
         label_smoothing_factor=RECIPE.training["label_smoothing_factor"],
         use_cpu=DEVICE.type == "cpu",
         bf16=has_native_bfloat16(use_cpu=DEVICE.type == "cpu"),
-        **{"save_strategy": "no", "logging_strategy": "no", "disable_tqdm": True} | settings,
+        save_strategy="no",
+        logging_strategy="no",
+        disable_tqdm=True,
+        **settings,
     )
 
 
@@ -70,6 +73,7 @@ def compare_training(model_name: str, dataset: Dataset, max_token_count: int, di
     stock_trainer = Seq2SeqTrainer(
         model, arguments, DataCollatorForSeq2Seq(tokenizer, model), Dataset.from_dict(columns)
     )
+    stock_trainer.remove_callback(PrinterCallback)
     stock_seconds = measure_seconds(stock_trainer.train)
     token_count = sum(map(len, columns["labels"]))
     return [

@@ -21,6 +21,7 @@ def run_fused_lstm(
         variational_dropout: in training, drops units for all positions (Gal and Ghahramani, 2016). Each sequence has
             its own input mask. The batch shares the state mask, which therefore applies to the recurrent weights.
     """
+    hidden_weight: Tensor
     input_weight, hidden_weight, input_bias, hidden_bias = lstm.parameters()
     if state is not None and inputs.shape[1] == 1 and not lstm.training:
         # A decoding step: the sequence kernel would reorder its weights in every call.
@@ -44,9 +45,15 @@ def _call_lstm_kernel(
     # CUDA autocast would run the cuDNN kernel in float16, whose gradients underflow without loss scaling.
     with torch.autocast("cuda", enabled=False):
         outputs, hidden, cell = torch.lstm(
-            *(inputs.to(dtype), initial_state, parameters),
-            **{"has_biases": True, "num_layers": 1, "dropout": 0.0, "bidirectional": False, "batch_first": True},
+            inputs.to(dtype),
+            initial_state,
+            parameters,
+            has_biases=True,
+            num_layers=1,
+            dropout=0.0,
             train=is_training,
+            bidirectional=False,
+            batch_first=True,
         )
     return outputs, (hidden[0], cell[0])
 

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.hardware import has_cpu_capability
 from hf_robust_mt.training.argument_parsing import merge_training_settings
 from hf_robust_mt.training.arguments import RobustSeq2SeqTrainingArguments
 from hf_robust_mt.training.recipe import Phase, Recipe
@@ -47,8 +48,7 @@ def create_phase_arguments(
 
 def has_native_bfloat16(*, use_cpu: bool) -> bool:
     if use_cpu:
-        capabilities = torch.cpu.get_capabilities()
-        return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+        return has_cpu_capability("avx512_bf16", "amx_bf16")
     return torch.cuda.is_bf16_supported(including_emulation=False)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from accelerate.utils import gather_object
 
-from hf_robust_mt.allocator import retain_freed_memory
+from hf_robust_mt.hardware import retain_freed_memory
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
 from hf_robust_mt.training.corpus import CorpusFiles, load_corpus
 from hf_robust_mt.training.initialization import create_model

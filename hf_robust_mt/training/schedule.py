@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 # The greatest share of the time limit that is reserved for validation after the last step.
 MAX_RESERVED_FRACTION = 0.3
 # Intermediate validations are skipped once one has taken more than this share of the time limit.
-MAX_VALIDATION_FRACTION = 0.02
+MAX_VALIDATION_FRACTION = 0.01
 # Under a time limit, progress maps to a Transformers schedule of this many steps.
 VIRTUAL_STEP_COUNT = 1_000_000
 

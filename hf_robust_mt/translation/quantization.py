@@ -6,13 +6,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from hf_robust_mt.hardware import has_cpu_capability
+
 ACTIVATION_LIMIT, ACTIVATION_ZERO_POINT = 127, 128
 # Quantizing the input of a smaller layer costs more than the product saves.
 MIN_ELEMENT_COUNT = 100_000
 
 
 def supports_int8(device: torch.device) -> bool:
-    return device.type == "cpu" and torch.backends.mkldnn.is_available() and _has_cpu_capability("avx2")
+    return device.type == "cpu" and torch.backends.mkldnn.is_available() and has_cpu_capability("avx2")
 
 
 def quantize_model(model: nn.Module) -> None:
@@ -39,7 +41,7 @@ class QuantizedWeight(nn.Parameter):
     def packed_arguments(self) -> tuple[Tensor, Tensor, Tensor]:
         """The weights in oneDNN's layout, their scales and their zero points."""
         # Without VNNI, pairs of products are summed in 16 bits, which weights of 8 bits would overflow.
-        values, scales = _quantize_rows(self.detach(), 127 if _has_cpu_capability("avx512_vnni", "avx_vnni") else 63)
+        values, scales = _quantize_rows(self.detach(), 127 if has_cpu_capability("avx512_vnni", "avx_vnni") else 63)
         packed_values = torch.ops.onednn.qlinear_prepack(values.to(torch.int8), None)
         return packed_values, scales[:, 0], torch.zeros(len(self), dtype=torch.int64)
 
@@ -58,7 +60,3 @@ def _quantize_rows(matrix: Tensor, limit: int) -> tuple[Tensor, Tensor]:
     """Return whole numbers in [-limit, limit] as floats, and the scale (row_count, 1) that restores `matrix`."""
     scales = matrix.abs().amax(dim=1, keepdim=True).clamp_(min=1e-12).div_(limit)
     return (matrix / scales).round_(), scales
-
-
-def _has_cpu_capability(*names: str) -> bool:
-    return any(map(torch.cpu.get_capabilities().get, names))

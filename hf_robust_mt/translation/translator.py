@@ -9,8 +9,8 @@ from typing import Self
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_robust_mt.allocator import retain_freed_memory
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.hardware import retain_freed_memory
 from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
 from hf_robust_mt.modeling.search_batches import select_batch_size, split_by_length
 from hf_robust_mt.search_options import PRECISIONS, check_search_options

@@ -68,6 +68,19 @@ def test_fused_loss_equals_cross_entropy(model, label_smoothing, monkeypatch):
     torch.testing.assert_close(*results, atol=1e-5, rtol=1e-4)
 
 
+def test_gradients_in_bfloat16_approximate_those_in_float32(model):
+    model.config.variational_dropout = 0.3
+    gradients = []
+    for is_enabled in (False, True):
+        model.train().zero_grad()
+        torch.manual_seed(0)
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_enabled):
+            loss = model(SOURCE_IDS, labels=LABELS, label_smoothing=0.1, output_logits=False).loss
+        loss.backward()
+        gradients.append(torch.cat([parameter.grad.flatten() for parameter in model.parameters()]))
+    assert 0 < (gradients[0] - gradients[1]).norm() < 0.1 * gradients[0].norm()
+
+
 def test_loss_is_divided_by_num_items_in_batch(model):
     mean_loss = model(SOURCE_IDS, labels=LABELS).loss
     torch.testing.assert_close(model(SOURCE_IDS, labels=LABELS, num_items_in_batch=18).loss, mean_loss / 2)
