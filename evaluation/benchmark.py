@@ -21,8 +21,8 @@ from hf_robust_mt.evaluation.scores import score_bleu
 from hf_robust_mt.io.segments import read_segments
 from hf_robust_mt.training.phase_arguments import has_native_bfloat16
 
-# The time to quality compares Eole with runs that take this fraction of its time.
-TIME_FRACTION = 0.2
+# Training times relative to Eole's.
+DEFAULT_TIME_FRACTION, PAPER_TIME_FRACTION, MARIAN_TIME_FRACTION = 0.2, 0.4, 0.2
 # The paper's learning rate needs hours. These settings give a model whose decoding is worth timing, at equal cost
 # per step.
 PAPER_RECIPE = f"""\
@@ -62,15 +62,15 @@ def train_robust_mt(name: str, recipe: object, split: FisherSplit, directory: Pa
 
 def iterate_systems(split: FisherSplit, directory: Path, options: argparse.Namespace) -> Iterator[TrainedSystem]:
     """Train each system when it is requested. Eole comes first."""
-    minutes, python = TIME_FRACTION * options.minutes, options.peer_python
+    minutes, python = options.minutes, options.peer_python
     dtype = "bf16" if has_native_bfloat16(use_cpu=True) else "fp32"
-    yield train_eole(split, directory / "eole", minutes=options.minutes, dtype=dtype, base_python=python)
+    yield train_eole(split, directory / "eole", minutes=minutes, dtype=dtype, base_python=python)
     recipe_path = write_lines(directory / "paper.yaml", [PAPER_RECIPE])
-    yield (paper := train_robust_mt("paper", recipe_path, split, directory / "paper", minutes))
+    yield (paper := train_robust_mt("paper", recipe_path, split, directory / "paper", PAPER_TIME_FRACTION * minutes))
     yield replace(paper, name="paper, fp32", translate_command=[*paper.translate_command, "--precision", "fp32"])
-    yield train_robust_mt("default", "default", split, directory / "default", minutes)
+    yield train_robust_mt("default", "default", split, directory / "default", DEFAULT_TIME_FRACTION * minutes)
     if options.marian:
-        yield train_marian(split, directory / "marian", minutes=minutes, base_python=python)
+        yield train_marian(split, directory / "marian", minutes=MARIAN_TIME_FRACTION * minutes, base_python=python)
 
 
 def measure_decoding(system: TrainedSystem, split: FisherSplit, directory: Path) -> DecodingResult:
@@ -115,7 +115,7 @@ def format_ratio(value: float, eole_value: float) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m evaluation.benchmark", description=__doc__)
     parser.add_argument("--corpus", type=Path, help="a copy of the corpus, or its split (default: clone it)")
-    parser.add_argument("--minutes", type=parse_positive_float, default=20, help="Eole's time; the others get a fifth")
+    parser.add_argument("--minutes", type=parse_positive_float, default=20, help="training time of Eole")
     parser.add_argument("--peer-python", default="python3.11", help="creates the peers' environments")
     parser.add_argument("--marian", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()

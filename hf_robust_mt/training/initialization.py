@@ -12,6 +12,7 @@ from hf_robust_mt.modeling.modeling_robust_mt import RobustMTForConditionalGener
 from hf_robust_mt.modeling.tokenization_robust_mt import RobustMTTokenizer
 from hf_robust_mt.text.segmentation import count_words
 from hf_robust_mt.training.batching import measure_token_lengths
+from hf_robust_mt.training.dropout_schedule import select_dropout
 from hf_robust_mt.training.recipe import Recipe
 from hf_robust_mt.training.tokenizer_training import train_tokenizer
 
@@ -19,8 +20,6 @@ MAX_TOKENIZER_PAIR_COUNT = 500_000
 MAX_LENGTH_SAMPLE_PAIR_COUNT = 10_000
 # The length limits of the model cover this percentile of the training pairs.
 COVERED_PERCENTILE = 99.9
-MIN_DROPOUT, MAX_DROPOUT = 0.1, 0.2
-SMALL_CORPUS_PAIR_COUNT = 50_000
 
 
 def create_model(
@@ -43,11 +42,6 @@ def create_model(
     model = RobustMTForConditionalGeneration(RobustMTConfig(**fitted_settings | recipe.model))
     model.generation_config.length_penalty = float(recipe.length_penalties[0])
     return model, tokenizer
-
-
-def select_dropout(pair_count: int) -> float:
-    """Return the dropout of a recipe that sets none. A larger corpus overfits later, and dropout slows learning."""
-    return min(MAX_DROPOUT, max(MIN_DROPOUT, MAX_DROPOUT * SMALL_CORPUS_PAIR_COUNT / pair_count))
 
 
 def _sample_rows(dataset: Dataset, max_row_count: int) -> Dataset:

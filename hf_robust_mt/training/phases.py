@@ -15,6 +15,7 @@ from hf_robust_mt.training.arguments import RobustSeq2SeqTrainingArguments
 from hf_robust_mt.training.checkpoints import read_record
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
 from hf_robust_mt.training.corpus import Corpus
+from hf_robust_mt.training.dropout_schedule import DropoutSchedule
 from hf_robust_mt.training.recipe import Recipe
 from hf_robust_mt.training.trainer import RobustSeq2SeqTrainer
 
@@ -31,6 +32,7 @@ class PhaseContext:
     tokenizer: PreTrainedTokenizerBase
     run_identity: dict[str, Any]
     phase_results: dict[str, dict[str, float]]  # By name, for the phases that have ended.
+    selects_dropout: bool
 
 
 def run_phases(
@@ -48,6 +50,8 @@ def run_phases(
     validation_seconds = 0.0
     for index, arguments in list(enumerate(phase_arguments))[first_index:]:
         trainer = _create_trainer(context, arguments, index)
+        if context.selects_dropout:
+            trainer.add_callback(DropoutSchedule(trainer.schedule, len(context.corpus.train_dataset)))
         if arguments.max_minutes is not None:
             phase_seconds = (deadline - time.monotonic()) * fractions[index] / sum(fractions[index:])
             arguments.max_minutes = max(phase_seconds, 1e-3) / 60

@@ -83,7 +83,8 @@ def run_training(
             model, tokenizer = load_model(checkpoint)
         elif model is None:
             model, tokenizer = create_model(recipe, corpus.train_dataset, arguments.seed)
-        context = PhaseContext(recipe, corpus, model, tokenizer, run_identity, phase_results)
+        selects_dropout = initial_model is None and "dropout" not in recipe.model
+        context = PhaseContext(recipe, corpus, model, tokenizer, run_identity, phase_results, selects_dropout)
         deadline = start_time + 60 * (arguments.max_minutes or math.inf) - SHUTDOWN_SECONDS
         results = run_phases(context, phase_arguments, checkpoint, deadline)
         results |= _fit_length_penalty(context, deadline)

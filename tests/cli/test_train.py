@@ -217,6 +217,16 @@ def test_length_limit_covers_targets_much_longer_than_their_sources(tmp_path):
     assert json.loads((tmp_path / "output-dir" / "config.json").read_text())["max_length_ratio"] == (40 - 10) / 2
 
 
+def test_dropout_follows_the_epoch_count_and_resumes_exactly(run_train_command, task, tmp_path):
+    recipe_path = tmp_path / "recipe.yaml"
+    recipe_path.write_text((task.directory / "recipe.yaml").read_text().replace(", dropout: 0.05", ""))
+    assert run_train_command("--num-train-epochs", 2, "--save-steps", 30, recipe=recipe_path) == 0
+    assert json.loads((tmp_path / "model/config.json").read_text())["dropout"] == 0.05
+    copy_checkpoint(tmp_path / "model", tmp_path / "resumed", "checkpoint-30")
+    assert run_train_command("--num-train-epochs", 2, "--save-steps", 30, recipe=recipe_path, name="resumed") == 0
+    assert read_weights(tmp_path / "resumed") == read_weights(tmp_path / "model")
+
+
 def test_model_option_continues_from_trained_weights(run_train_command, model_directory, tmp_path, capsys):
     assert run_train_command("--model", model_directory, "--max-steps", 4) == 0
     assert read_results(tmp_path / "model")["eval_bleu"] > 90

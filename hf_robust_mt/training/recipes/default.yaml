@@ -4,7 +4,7 @@ model:
   embedding_size: 128
   encoder_hidden_size: 128
   decoder_hidden_size: 256
-  # Without a dropout key, dropout falls from 0.2 at 50,000 training pairs to 0.1 at 100,000.
+  # Without a dropout key, dropout follows the size of the corpus and the length of the run.
 
 tokenizer:
   vocabulary_type: bpe
