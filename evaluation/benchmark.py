@@ -13,13 +13,14 @@ from evaluation.comparison import create_run_directory, write_lines
 from evaluation.fisher_split import FisherSplit
 from evaluation.measurement import ROBUST_MT, measure_command
 from evaluation.peers.common import LEARNING_RATE, TrainedSystem
-from evaluation.peers.eole import train_eole
+from evaluation.peers.eole import time_token_batches, train_eole
 from evaluation.peers.marian import train_marian
 from hf_robust_mt.cli.parsing import parse_positive_float
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.evaluation.scores import score_bleu
 from hf_robust_mt.io.segments import read_segments
 from hf_robust_mt.training.phase_arguments import has_native_bfloat16
+from hf_robust_mt.training.recipe import load_recipe
 
 # Training times relative to Eole's.
 DEFAULT_TIME_FRACTION, PAPER_TIME_FRACTION, MARIAN_TIME_FRACTION = 0.2, 0.4, 0.2
@@ -64,7 +65,9 @@ def iterate_systems(split: FisherSplit, directory: Path, options: argparse.Names
     """Train each system when it is requested. Eole comes first."""
     minutes, python = options.minutes, options.peer_python
     dtype = "bf16" if has_native_bfloat16(use_cpu=True) else "fp32"
-    yield train_eole(split, directory / "eole", minutes=minutes, dtype=dtype, base_python=python)
+    yield (eole := train_eole(split, directory / "eole", minutes=minutes, dtype=dtype, base_python=python))
+    paper_token_count = load_recipe("paper").training["max_tokens_per_batch"]
+    yield time_token_batches(eole, directory / "eole", max_token_count=paper_token_count, dtype=dtype)
     recipe_path = write_lines(directory / "paper.yaml", [PAPER_RECIPE])
     yield (paper := train_robust_mt("paper", recipe_path, split, directory / "paper", PAPER_TIME_FRACTION * minutes))
     yield replace(paper, name="paper, fp32", translate_command=[*paper.translate_command, "--precision", "fp32"])
@@ -79,32 +82,35 @@ def measure_decoding(system: TrainedSystem, split: FisherSplit, directory: Path)
     distinct_lines = list(dict.fromkeys(filter(None, lines)))
     output_path = directory / f"{system.name}.txt"
 
-    def measure_seconds(input_lines: Sequence[str]) -> float:
+    def time_translation(input_lines: Sequence[str]) -> float:
         paths = {"{input}": write_lines(directory / "input.txt", input_lines), "{output}": output_path}
         return measure_command([paths.get(item, item) for item in system.translate_command]).seconds
 
-    start_up_seconds = min(measure_seconds(distinct_lines[:1]) for _ in range(2))
-    seconds = measure_seconds(distinct_lines) - start_up_seconds
+    start_up_seconds = min(time_translation(distinct_lines[:1]) for _ in range(2))
+    seconds = time_translation(distinct_lines) - start_up_seconds
     translations = dict(zip(distinct_lines, read_segments(str(output_path)), strict=True))
     reference_sets = list(map(split.read_file, split.list_references("test")))
     scores = score_bleu([translations.get(line, "") for line in lines], reference_sets, lowercase=True)
     return DecodingResult(len(distinct_lines) / seconds, start_up_seconds, scores.bleu)
 
 
-def format_table(results: Sequence[tuple[TrainedSystem, DecodingResult]]) -> str:
+def format_table(results: Sequence[tuple[TrainedSystem, DecodingResult | None]]) -> str:
     eole, eole_decoding = results[0]
-    rows = [
-        {
+    rows = []
+    for system, decoding in results:
+        row = {
             "System": system.name,
             "Minutes": f"{system.minutes:.1f}",
-            "BLEU": f"{decoding.bleu:.2f}",
             "Target tokens/s": format_ratio(system.target_tokens_per_second, eole.target_tokens_per_second),
             "Training MiB": format_ratio(system.peak_mebibytes, eole.peak_mebibytes),
-            "Sentences/s": format_ratio(decoding.sentences_per_second, eole_decoding.sentences_per_second),
-            "One line (s)": f"{decoding.start_up_seconds:.1f}",
         }
-        for system, decoding in results
-    ]
+        if decoding and eole_decoding:
+            row |= {
+                "BLEU": f"{decoding.bleu:.2f}",
+                "Sentences/s": format_ratio(decoding.sentences_per_second, eole_decoding.sentences_per_second),
+                "One line (s)": f"{decoding.start_up_seconds:.1f}",
+            }
+        rows.append(row)
     return tabulate(rows, headers="keys", tablefmt="github", disable_numparse=True)
 
 
@@ -126,7 +132,7 @@ def main() -> None:
         parser.exit(2, f"error: {error}\n")
     results = []
     for system in iterate_systems(split, directory, options):
-        results.append((system, measure_decoding(system, split, directory)))
+        results.append((system, measure_decoding(system, split, directory) if system.translate_command else None))
         print(format_table(results).splitlines()[-1], file=sys.stderr)
     print(format_table(results))
 

@@ -5,7 +5,6 @@ import random
 import statistics
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -15,19 +14,13 @@ from tabulate import tabulate
 from transformers import pipeline
 
 from evaluation.comparison import write_lines
-from evaluation.measurement import ROBUST_MT, measure_command
+from evaluation.measurement import ROBUST_MT, measure_command, measure_seconds
 from hf_robust_mt.cli.parsing import parse_positive_integer
 from hf_robust_mt.io.segments import read_segments
 from hf_robust_mt.translation.translator import Translator
 
 SHORT_WORD_COUNT, LONG_WORD_COUNT, SAMPLE_LINE_COUNT, REPEAT_COUNT = 4, 30, 1000, 3
 PEAK_MATRIX_SIZE = 2048
-
-
-def measure_seconds(function: Callable[[], object]) -> float:
-    start_time = time.perf_counter()
-    function()
-    return time.perf_counter() - start_time
 
 
 def measure_peak_gigaflops() -> float:

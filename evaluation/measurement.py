@@ -1,11 +1,11 @@
-"""The wall time and the peak memory of a command."""
+"""The wall time and the peak memory of a command, and the wall time of a call."""
 
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,12 @@ class Measurement:
     seconds: float
     peak_mebibytes: float
     log: str
+
+
+def measure_seconds(function: Callable[[], object]) -> float:
+    start_time = time.perf_counter()
+    function()
+    return time.perf_counter() - start_time
 
 
 def measure_command(command: Sequence[object], *, directory: Path | None = None) -> Measurement:

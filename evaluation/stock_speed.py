@@ -3,7 +3,6 @@
 import argparse
 import math
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from itertools import batched
 from typing import Any
@@ -13,6 +12,7 @@ from datasets import Dataset
 from tabulate import tabulate
 from transformers import DataCollatorForSeq2Seq, GenerationMixin, PrinterCallback, Seq2SeqTrainer
 
+from evaluation.measurement import measure_seconds
 from hf_robust_mt.cli.parsing import parse_positive_integer
 from hf_robust_mt.hardware import retain_freed_memory
 from hf_robust_mt.io.segments import read_aligned_segments, read_segments
@@ -30,14 +30,10 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 RECIPE = load_recipe("default")
 
 
-def measure_seconds(function: Callable[[], object]) -> float:
-    """Time the second of two calls."""
+def measure_warm_seconds(function: Callable[[], object]) -> float:
+    """Time the second of two calls. Each timed function ends by reading a result, which waits for a GPU."""
     function()
-    start_time = time.perf_counter()
-    function()
-    if DEVICE.type == "cuda":
-        torch.cuda.synchronize()
-    return time.perf_counter() - start_time
+    return measure_seconds(function)
 
 
 def create_arguments(output_directory: str, **settings: Any) -> RobustSeq2SeqTrainingArguments:
@@ -63,9 +59,9 @@ def compare_training(model_name: str, dataset: Dataset, max_token_count: int, di
     )
     arguments = create_arguments(directory, max_tokens_per_batch=max_token_count)
     trainer = RobustSeq2SeqTrainer(model, arguments, data_collator=collator, train_dataset=dataset)
-    seconds = measure_seconds(trainer.train)
+    seconds = measure_warm_seconds(trainer.train)
     loader = trainer.get_train_dataloader()
-    loading_seconds = measure_seconds(lambda: list(loader))
+    loading_seconds = measure_warm_seconds(lambda: list(loader))
 
     model, _ = load_model(model_name)
     columns = dict(tokenizer(list(dataset["source"]), text_target=list(dataset["target"])))
@@ -74,7 +70,7 @@ def compare_training(model_name: str, dataset: Dataset, max_token_count: int, di
         model, arguments, DataCollatorForSeq2Seq(tokenizer, model), Dataset.from_dict(columns)
     )
     stock_trainer.remove_callback(PrinterCallback)
-    stock_seconds = measure_seconds(stock_trainer.train)
+    stock_seconds = measure_warm_seconds(stock_trainer.train)
     token_count = sum(map(len, columns["labels"]))
     return [
         ["Training, target tokens/s", token_count / seconds, token_count / stock_seconds, stock_seconds / seconds],
@@ -95,8 +91,8 @@ def compare_decoding(model_name: str, lines: Sequence[str]) -> list[object]:
             inputs = encode_lines(batch)
             GenerationMixin.generate(model, **inputs, **model._create_length_override(inputs["input_ids"], {}))
 
-    seconds = measure_seconds(lambda: model.generate(**encode_lines(lines)))
-    stock_seconds = measure_seconds(run_stock_search)
+    seconds = measure_warm_seconds(lambda: model.generate(**encode_lines(lines)))
+    stock_seconds = measure_warm_seconds(run_stock_search)
     return ["generate, sentences/s", len(lines) / seconds, len(lines) / stock_seconds, stock_seconds / seconds]
 
 

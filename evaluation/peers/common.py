@@ -20,7 +20,7 @@ WARMUP_STEP_COUNT = 50
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TrainedSystem:
-    """`translate_command` has the placeholders `{input}` and `{output}`, and decodes with a beam of 5."""
+    """`translate_command` has the placeholders `{input}` and `{output}`, and decodes with a beam of 5, or is empty."""
 
     name: str
     minutes: float

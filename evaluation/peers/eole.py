@@ -18,7 +18,7 @@ from evaluation.peers.common import (
 )
 
 REQUIREMENTS = ["eole==0.6.4", "aiohttp"]
-REPORT_INTERVAL, CALIBRATION_STEP_COUNT = 10, 60
+REPORT_INTERVAL, CALIBRATION_STEP_COUNT = 10, 50
 REPORT_PATTERN = re.compile(r"\[(?P<time>[\d :,-]+) INFO\] Step .* bsz: *\d+/ *(?P<target_tokens>\d+)/")
 MODEL_SETTINGS = {
     "architecture": "custom",
@@ -61,7 +61,23 @@ def train_eole(split: FisherSplit, directory: Path, *, minutes: float, dtype: st
     )
 
 
-def _run_training(command: list[str], directory: Path, model_name: str, step_count: int, dtype: str) -> Measurement:
+def time_token_batches(eole: TrainedSystem, directory: Path, *, max_token_count: int, dtype: str) -> TrainedSystem:
+    """Time a short run of `eole` with batches of `max_token_count` padded tokens."""
+    command = eole.translate_command[: eole.translate_command.index("predict")]
+    batch_settings = {"batch_type": "tokens", "batch_size": max_token_count}
+    measurement = _run_training(command, directory, "token-batches", CALIBRATION_STEP_COUNT, dtype, **batch_settings)
+    return TrainedSystem(
+        name=f"Eole, {max_token_count:,} tokens per batch",
+        minutes=measurement.seconds / 60,
+        target_tokens_per_second=_parse_speed(measurement.log)[1],
+        peak_mebibytes=measurement.peak_mebibytes,
+        translate_command=[],
+    )
+
+
+def _run_training(
+    command: list[str], directory: Path, model_name: str, step_count: int, dtype: str, **settings: object
+) -> Measurement:
     training = {
         **{"model_path": model_name, "train_steps": step_count, "save_checkpoint_steps": step_count},
         **{"batch_size": SENTENCES_PER_BATCH, "bucket_size": 2**15, "num_workers": 0, "compute_dtype": dtype},
@@ -71,7 +87,7 @@ def _run_training(command: list[str], directory: Path, model_name: str, step_cou
     config = {
         **{"data": {"corpus": {"path_src": "source", "path_tgt": "target"}}, "seed": 1},
         **{"src_vocab": "source.vocabulary", "tgt_vocab": "target.vocabulary", "report_every": REPORT_INTERVAL},
-        **{"model": MODEL_SETTINGS, "training": training},
+        **{"model": MODEL_SETTINGS, "training": training | settings},
     }
     (directory / "train.yaml").write_text(json.dumps(config))
     measurement = measure_command([*command, "train", "-config", "train.yaml"], directory=directory)

@@ -5,6 +5,7 @@ sentence has its own length limit, so a result does not depend on the other sent
 """
 
 from dataclasses import dataclass
+from threading import Event
 
 import torch
 from torch import Tensor
@@ -46,6 +47,7 @@ def search_beams(
     *,
     is_empty: Tensor,
     config: SearchConfig,
+    cancellation: Event,
 ) -> Hypotheses:
     """Return the `config.result_count` best finished hypotheses of each sentence.
 
@@ -53,6 +55,7 @@ def search_beams(
         memory, state: the initial values from `decoder`, with one row per sentence.
         max_lengths: (sentence_count,), the most tokens to generate, end-of-sentence included.
         is_empty: (sentence_count,), True where the source has no text.
+        cancellation: once set, the search returns an incomplete result.
     """
     sentence_count, device = len(max_lengths), max_lengths.device
     max_length = int(max_lengths.max())
@@ -64,6 +67,8 @@ def search_beams(
     )
     sentence_indices = torch.arange(sentence_count, device=device)
     for length in range(1, max_length + 1):
+        if cancellation.is_set():
+            break
         features, state = decoder(active.token_ids[:, :, -1].reshape(-1, 1), state, memory)
         log_probabilities = decoder.compute_logits(features).log_softmax(dim=-1, dtype=torch.float32)
         log_probabilities = log_probabilities.view(*active.scores.shape, -1)

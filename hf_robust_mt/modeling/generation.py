@@ -1,5 +1,6 @@
 """`generate` with the model's own beam search as the default path."""
 
+from threading import Event
 from typing import Any
 
 import torch
@@ -86,13 +87,20 @@ class BeamSearchGenerationMixin(GenerationMixin):
     def _run_beam_search(self, input_ids: Tensor, attention_mask: Tensor | None, settings: dict[str, Any]) -> Any:
         config = _create_search_config(settings)
         is_token = self.encoder.create_token_mask(input_ids, attention_mask)
-        batches = plan_search_batches(is_token.sum(dim=1), config.beam_size)
+        token_columns = is_token.byte().argsort(dim=1, descending=True, stable=True)  # Moves any padding to the right.
+        input_ids, is_token = input_ids.gather(1, token_columns), is_token.gather(1, token_columns)
+        source_lengths, cancellation = is_token.sum(dim=1), Event()
+        batches = plan_search_batches(source_lengths, config.beam_size)
+        max_lengths = self._compute_limits(source_lengths, settings)
 
         def search_batch(rows: list[int]) -> Hypotheses:
-            return self._search_batch(input_ids[rows], is_token[rows], config, settings)
+            return self._search_batch(input_ids[rows], is_token[rows], max_lengths[rows], config, cancellation)
 
-        results = map_in_threads(search_batch, batches) if input_ids.is_cpu else list(map(search_batch, batches))
-        length = max(result.token_ids.shape[-1] for result in results)
+        is_concurrent = input_ids.is_cpu and not torch.is_autocast_enabled("cpu")  # Autocast is local to a thread.
+        results = (
+            map_in_threads(search_batch, batches, cancellation) if is_concurrent else [*map(search_batch, batches)]
+        )
+        length = max((result.token_ids.shape[-1] for result in results), default=1)
         sequences = input_ids.new_full((len(input_ids), config.result_count, length), PAD_TOKEN_ID, dtype=torch.int64)
         scores = sequences.new_empty(sequences.shape[:2], dtype=torch.float32)
         for rows, result in zip(batches, results, strict=True):
@@ -106,7 +114,7 @@ class BeamSearchGenerationMixin(GenerationMixin):
 
     @torch.inference_mode()
     def _search_batch(
-        self, input_ids: Tensor, is_token: Tensor, config: SearchConfig, settings: dict[str, Any]
+        self, input_ids: Tensor, is_token: Tensor, max_lengths: Tensor, config: SearchConfig, cancellation: Event
     ) -> Hypotheses:
         encoder_states, is_token = self.encode_sources(
             *(_trim_columns(item, is_token) for item in (input_ids, is_token))
@@ -116,9 +124,10 @@ class BeamSearchGenerationMixin(GenerationMixin):
             self.decoder,
             self.decoder.create_memory(encoder_states, is_token),
             self.decoder.create_state(encoder_states, is_token),
-            self._compute_limits(source_lengths, settings),
+            max_lengths,
             is_empty=(source_lengths == 1) & (input_ids[:, 0] == END_TOKEN_ID),
             config=config,
+            cancellation=cancellation,
         )
 
 
@@ -126,6 +135,8 @@ def _create_search_config(settings: dict[str, Any]) -> SearchConfig:
     beam_size, result_count = settings.get("num_beams", 1), settings.get("num_return_sequences", 1)
     if not 1 <= result_count <= beam_size:
         raise ValueError(f"num_return_sequences must be in [1, num_beams={beam_size}], received {result_count}")
+    if settings.get("max_new_tokens", settings.get("max_length", 2) - 1) < 1:
+        raise ValueError("max_new_tokens must be at least 1, and max_length at least 2")
     return SearchConfig(
         beam_size=beam_size,
         result_count=result_count,

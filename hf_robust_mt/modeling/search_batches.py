@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import torch
 
@@ -29,7 +30,7 @@ def split_by_length(lengths: Sequence[int], batch_size: int, typical_length: int
 
 
 def plan_search_batches(source_lengths: torch.Tensor, beam_size: int) -> list[list[int]]:
-    """Split sentences, given their token counts, into at least one batch for each worker thread where that pays."""
+    """Split sentences by token count into batches; on CPU, one per worker thread if there are enough."""
     batch_size = select_batch_size(source_lengths.device, beam_size)
     if source_lengths.is_cpu:
         worker_share = math.ceil(len(source_lengths) / min(torch.get_num_threads(), MAX_WORKER_COUNT))
@@ -37,10 +38,13 @@ def plan_search_batches(source_lengths: torch.Tensor, beam_size: int) -> list[li
     return split_by_length(source_lengths.tolist(), batch_size, TYPICAL_TOKEN_COUNT)
 
 
-def map_in_threads[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def map_in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], cancellation: Event
+) -> list[Result]:
     """Apply `function` in worker threads that divide the intra-op threads of torch between them.
 
-    Most operations of a decoding step are too small to divide between cores.
+    Most operations of a decoding step are too small to divide between cores. After an interrupt or an error,
+    `cancellation` is set, and `function` should return early.
     """
     thread_count = torch.get_num_threads()
     if (worker_count := min(thread_count, MAX_WORKER_COUNT, len(items))) <= 1:
@@ -49,6 +53,7 @@ def map_in_threads[Item, Result](function: Callable[[Item], Result], items: Sequ
     try:
         return list(executor.map(function, items))
     finally:
+        cancellation.set()
         executor.shutdown(cancel_futures=True)
         torch.set_num_threads(thread_count)  # A worker also sets the default of later threads.
 

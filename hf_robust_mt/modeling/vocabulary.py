@@ -53,7 +53,7 @@ class Vocabulary:
         self._ids_by_word: dict[str, list[int]] = {}
 
     def encode_texts(self, texts: Sequence[str]) -> list[list[int]]:
-        """No normalization rule or token spans whitespace, so the ids of each word are computed once."""
+        """Each word is normalized and encoded by itself, so its ids can be cached."""
         cached_ids = self._ids_by_word
         return [
             [token_id for word in text.split() for token_id in cached_ids.get(word) or self._encode_word(word)]

@@ -1,4 +1,4 @@
-"""The dropout of a recipe that sets none. Dropout slows learning, so it pays only where a run would overfit."""
+"""The dropout of a recipe that sets none. Dropout slows learning, so it helps only a run that would overfit."""
 
 from typing import Any
 

@@ -15,6 +15,7 @@ from accelerate.utils import gather_object
 from hf_robust_mt.hardware import retain_freed_memory
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
 from hf_robust_mt.training.corpus import CorpusFiles, load_corpus
+from hf_robust_mt.training.dropout_schedule import select_dropout
 from hf_robust_mt.training.initialization import create_model
 from hf_robust_mt.training.model_card import create_model_card
 from hf_robust_mt.training.phase_arguments import create_phase_arguments
@@ -87,6 +88,8 @@ def run_training(
         context = PhaseContext(recipe, corpus, model, tokenizer, run_identity, phase_results, selects_dropout)
         deadline = start_time + 60 * (arguments.max_minutes or math.inf) - SHUTDOWN_SECONDS
         results = run_phases(context, phase_arguments, checkpoint, deadline)
+        if selects_dropout:  # Later fine-tuning inherits the saved value.
+            model.config.dropout = select_dropout(len(corpus.train_dataset))
         results |= _fit_length_penalty(context, deadline)
         if not is_main_process:
             return None

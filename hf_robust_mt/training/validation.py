@@ -1,6 +1,7 @@
 """Validation through the same `Translator` and scores as the `translate` and `evaluate` commands."""
 
 import copy
+import gc
 import math
 from collections.abc import Mapping, Sequence
 from itertools import batched
@@ -47,6 +48,7 @@ class Validator:
         """Return lowercase BLEU, n-gram precision and length ratio."""
         model = self.model
         if (precision := select_precision(model)) != "fp32":
+            gc.collect()  # The autocast wrapper of Accelerate retains the previous copy in a reference cycle.
             model = convert_precision(copy.deepcopy(model), precision)
         translator = Translator(model, self.collator.tokenizer, source_prefix=self.collator.source_prefix)
         sources = [self.examples[index]["source"] for index in self.local_indices]

@@ -221,7 +221,8 @@ def test_dropout_follows_the_epoch_count_and_resumes_exactly(run_train_command, 
     recipe_path = tmp_path / "recipe.yaml"
     recipe_path.write_text((task.directory / "recipe.yaml").read_text().replace(", dropout: 0.05", ""))
     assert run_train_command("--num-train-epochs", 2, "--save-steps", 30, recipe=recipe_path) == 0
-    assert json.loads((tmp_path / "model/config.json").read_text())["dropout"] == 0.05
+    assert json.loads((tmp_path / "model/checkpoint-30/config.json").read_text())["dropout"] == 0.05
+    assert json.loads((tmp_path / "model/config.json").read_text())["dropout"] == 0.2
     copy_checkpoint(tmp_path / "model", tmp_path / "resumed", "checkpoint-30")
     assert run_train_command("--num-train-epochs", 2, "--save-steps", 30, recipe=recipe_path, name="resumed") == 0
     assert read_weights(tmp_path / "resumed") == read_weights(tmp_path / "model")

@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 import torch
 from transformers import GenerationMixin
@@ -6,6 +8,7 @@ from hf_robust_mt import RobustMTConfig, RobustMTForConditionalGeneration
 from hf_robust_mt.modeling import loss as loss_module
 from hf_robust_mt.modeling.dropout import apply_word_type_dropout, sample_dropout_mask
 from hf_robust_mt.modeling.recurrence import run_fused_lstm
+from hf_robust_mt.modeling.search_batches import map_in_threads
 from hf_robust_mt.modeling.step_product import create_step_product
 from hf_robust_mt.modeling.top_scores import find_top_scores
 
@@ -103,6 +106,29 @@ def test_best_hypothesis_depends_on_neither_the_batch_nor_the_early_stop(model, 
     expected = [model.generate(source[None], num_return_sequences=5)[0] for source in sources]
     assert [row[row != 0].tolist() for row in actual] == [row[row != 0].tolist() for row in expected]
     assert torch.get_num_threads() == 2
+
+
+def test_generate_accepts_left_padding_and_an_empty_batch(model):
+    left_padded_ids = torch.stack([row.roll(int((row == 0).sum())) for row in SOURCE_IDS])
+    assert torch.equal(model.generate(left_padded_ids), model.generate(SOURCE_IDS))
+    assert len(model.generate(SOURCE_IDS[:0])) == 0
+    with pytest.raises(ValueError, match="max_length at least 2"):
+        model.generate(SOURCE_IDS, max_length=1)
+
+
+def test_error_in_one_thread_cancels_the_others(two_threads):
+    cancellation, wait_results = threading.Event(), []
+    barrier = threading.Barrier(2)
+
+    def run_job(should_fail):
+        barrier.wait(timeout=30)
+        if should_fail:
+            raise KeyError
+        wait_results.append(cancellation.wait(timeout=30))
+
+    with pytest.raises(KeyError):
+        map_in_threads(run_job, [True, False], cancellation)
+    assert wait_results == [True]
 
 
 def test_rescoring_matches_decoding(model):

@@ -37,6 +37,18 @@ def test_extreme_values_do_not_overflow():
     torch.testing.assert_close(layer(torch.ones(3, 512)), torch.full((3, 256), 512.0))
 
 
+def test_quantized_layer_can_be_trained_and_pickled(tmp_path):
+    quantize_model(layer := nn.Linear(512, 256, bias=False))
+    inputs = torch.ones(1, 512)
+    with torch.no_grad():
+        initial_outputs = layer(inputs)
+    torch.save(layer, tmp_path / "layer.pt")
+    layer(inputs).sum().backward()
+    with torch.no_grad():
+        layer.weight.add_(layer.weight.grad, alpha=1 / 512)
+        torch.testing.assert_close(layer(inputs), initial_outputs + 1, atol=0.05, rtol=0)
+
+
 def test_int8_translates_as_float32_at_any_batch_size(model_directory, task, quantize_small_layers):
     sources = [source for source, _ in task.generate_pairs(100, seed=9)]
     translator = Translator.from_pretrained(model_directory, precision="int8", device="cpu")
@@ -47,6 +59,7 @@ def test_int8_translates_as_float32_at_any_batch_size(model_directory, task, qua
     assert translator.translate_segments(sources, batch_size=1) == translations
 
 
+@torch.no_grad()
 def test_int8_runs_another_architecture(t5_directory, quantize_small_layers):
     scores = [
         Translator.from_pretrained(t5_directory, precision=name, device="cpu")
