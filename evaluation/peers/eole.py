@@ -18,7 +18,8 @@ from evaluation.peers.common import (
 )
 
 REQUIREMENTS = ["eole==0.6.4", "aiohttp"]
-REPORT_INTERVAL, CALIBRATION_STEP_COUNT = 10, 50
+REPORT_INTERVAL = 10
+CALIBRATION_STEP_COUNT = WARMUP_STEP_COUNT + REPORT_INTERVAL  # The cosine schedule needs steps after the warm-up.
 REPORT_PATTERN = re.compile(r"\[(?P<time>[\d :,-]+) INFO\] Step .* bsz: *\d+/ *(?P<target_tokens>\d+)/")
 MODEL_SETTINGS = {
     "architecture": "custom",
