@@ -24,8 +24,7 @@ from hf_robust_mt.training.recipe import load_recipe
 
 # Training times relative to Eole's.
 DEFAULT_TIME_FRACTION, PAPER_TIME_FRACTION, MARIAN_TIME_FRACTION = 0.2, 0.4, 0.2
-# The paper's learning rate needs hours. These settings give a model whose decoding is worth timing, at equal cost
-# per step.
+# The paper's learning rate needs hours. These settings have the same cost per step.
 PAPER_RECIPE = f"""\
 base: paper
 training: {{learning_rate: {2 * LEARNING_RATE}, lr_scheduler_type: linear, warmup_steps: 0.05, eval_strategy: "no"}}
