@@ -45,6 +45,10 @@ class BleuStatistics:
             signature=self.signature,
         )
 
+    def sum_matches(self) -> NDArray[np.int64]:
+        """Return the matching n-grams of all orders in each segment, (segment_count,)."""
+        return self.counts[:, 2 : 2 + MAX_NGRAM_ORDER].sum(axis=1)
+
     def select_segments(self, indices: SegmentIndices) -> Self:
         return replace(self, counts=self.counts[indices])
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hf_robust_mt.evaluation.bins import WerBin, assign_wer_bins
 from hf_robust_mt.evaluation.bleu import BleuStatistics
@@ -179,15 +178,10 @@ def _measure_bin(system: SystemTranslations, wer_bin: WerBin) -> BinResult:
 def _select_worst_segments(corpus: SpeechCorpus, baseline: SystemTranslations) -> list[int]:
     """Rank the segments with recognition errors by the n-gram matches that the baseline loses, then by errors."""
     error_counts = np.array([len(alignment.errors) for alignment in corpus.wer_statistics.alignments])
-    lost_match_counts = _count_matches(baseline.clean or baseline.asr) - _count_matches(baseline.asr)
+    clean_statistics = (baseline.clean or baseline.asr).statistics
+    lost_match_counts = clean_statistics.sum_matches() - baseline.asr.statistics.sum_matches()
     ranking = np.lexsort((-error_counts, -lost_match_counts))
     return ranking[error_counts[ranking] > 0][:WORST_SEGMENT_COUNT].tolist()
-
-
-def _count_matches(translations: Translations) -> NDArray[np.int64]:
-    """Return the matching n-grams of all orders in each segment, (segment_count,)."""
-    matches, _ = np.split(translations.statistics.counts[:, 2:], 2, axis=1)
-    return matches.sum(axis=1)
 
 
 def _create_example(corpus: SpeechCorpus, systems: Sequence[SystemTranslations], index: int) -> SegmentExample:

@@ -48,7 +48,6 @@ class BeamSearchGenerationMixin(GenerationMixin):
     config: Any
     decoder: Any
     encoder: Any
-    encode_sources: Any
 
     @classmethod
     def _supports_default_dynamic_cache(cls) -> bool:
@@ -116,9 +115,8 @@ class BeamSearchGenerationMixin(GenerationMixin):
     def _search_batch(
         self, input_ids: Tensor, is_token: Tensor, max_lengths: Tensor, config: SearchConfig, cancellation: Event
     ) -> Hypotheses:
-        encoder_states, is_token = self.encode_sources(
-            *(_trim_columns(item, is_token) for item in (input_ids, is_token))
-        )
+        is_token = _trim_columns(is_token, is_token)
+        encoder_states = self.encoder(input_ids[:, : is_token.shape[1]], is_token).last_hidden_state
         source_lengths = is_token.sum(dim=1)
         return search_beams(
             self.decoder,
