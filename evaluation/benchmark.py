@@ -12,7 +12,7 @@ from tabulate import tabulate
 from evaluation.comparison import create_run_directory, write_lines
 from evaluation.fisher_split import FisherSplit
 from evaluation.measurement import ROBUST_MT, measure_command
-from evaluation.peers.common import LEARNING_RATE, TrainedSystem
+from evaluation.peers.common import LEARNING_RATE, SENTENCES_PER_BATCH, WARMUP_STEP_COUNT, TrainedSystem
 from evaluation.peers.eole import time_token_batches, train_eole
 from evaluation.peers.marian import train_marian
 from hf_robust_mt.cli.parsing import parse_positive_float
@@ -23,11 +23,21 @@ from hf_robust_mt.training.phase_arguments import has_native_bfloat16
 from hf_robust_mt.training.recipe import load_recipe
 
 # Training times relative to Eole's.
-DEFAULT_TIME_FRACTION, PAPER_TIME_FRACTION, MARIAN_TIME_FRACTION = 0.2, 0.4, 0.2
-# The paper's learning rate needs hours. These settings have the same cost per step.
-PAPER_RECIPE = f"""\
+DEFAULT_TIME_FRACTION, PAPER_TIME_FRACTION, MARIAN_TIME_FRACTION = 0.2, 0.5, 0.15
+PAPER_SPEED_MINUTES = 1.0
+PAPER_RECIPE = "{base: paper, phases: [{name: pretraining, use_noise: false}]}"
+# The paper's learning rate and dropout need hours, so the model that decodes is trained with Eole's.
+SHORT_PAPER_RECIPE = f"""\
 base: paper
-training: {{learning_rate: {2 * LEARNING_RATE}, lr_scheduler_type: linear, warmup_steps: 0.05, eval_strategy: "no"}}
+model: {{dropout: 0.15, variational_dropout: 0, word_type_dropout: 0}}
+training:
+  per_device_train_batch_size: {SENTENCES_PER_BATCH}
+  learning_rate: {LEARNING_RATE}
+  lr_scheduler_type: linear
+  warmup_steps: {WARMUP_STEP_COUNT}
+  adam_beta2: 0.98
+  label_smoothing_factor: 0.1
+  eval_strategy: "no"
 phases: [{{name: pretraining, use_noise: false}}]
 """
 
@@ -39,8 +49,10 @@ class DecodingResult:
     bleu: float
 
 
-def train_robust_mt(name: str, recipe: object, split: FisherSplit, directory: Path, minutes: float) -> TrainedSystem:
-    options = [*split.get_training_options(), "--output-dir", directory, "--max-minutes", minutes]
+def train_robust_mt(
+    name: str, recipe: object, data_options: Sequence[object], directory: Path, minutes: float
+) -> TrainedSystem:
+    options = [*data_options, "--output-dir", directory, "--max-minutes", minutes]
     measurement = measure_command([*ROBUST_MT, "train", recipe, *options])
     results = json.loads((directory / "train_results.json").read_bytes())
     return TrainedSystem(
@@ -68,9 +80,18 @@ def iterate_systems(split: FisherSplit, directory: Path, options: argparse.Names
     paper_token_count = load_recipe("paper").training["max_tokens_per_batch"]
     yield time_token_batches(eole, directory / "eole", max_token_count=paper_token_count, dtype=dtype)
     recipe_path = write_lines(directory / "paper.yaml", [PAPER_RECIPE])
-    yield (paper := train_robust_mt("paper", recipe_path, split, directory / "paper", PAPER_TIME_FRACTION * minutes))
-    yield replace(paper, name="paper, fp32", translate_command=[*paper.translate_command, "--precision", "fp32"])
-    yield train_robust_mt("default", "default", split, directory / "default", DEFAULT_TIME_FRACTION * minutes)
+    paper = train_robust_mt("paper", recipe_path, split.get_pair_options(), directory / "paper", PAPER_SPEED_MINUTES)
+    yield replace(paper, translate_command=[])
+    recipe_path, data_options = (
+        write_lines(directory / "short.yaml", [SHORT_PAPER_RECIPE]),
+        split.get_training_options(),
+    )
+    paper = train_robust_mt(
+        "short paper", recipe_path, data_options, directory / "short", PAPER_TIME_FRACTION * minutes
+    )
+    yield paper
+    yield replace(paper, name="short paper, fp32", translate_command=[*paper.translate_command, "--precision", "fp32"])
+    yield train_robust_mt("default", "default", data_options, directory / "default", DEFAULT_TIME_FRACTION * minutes)
     if options.marian:
         yield train_marian(split, directory / "marian", minutes=MARIAN_TIME_FRACTION * minutes, base_python=python)
 

@@ -47,8 +47,11 @@ class FisherSplit:
     def read_file(self, name: str | Path) -> list[str]:
         return read_segments(str(self.directory / name))
 
+    def get_pair_options(self) -> list[object]:
+        return ["--source", self.directory / "train.oracle.es", "--target", self.directory / "train.en"]
+
     def get_training_options(self) -> list[object]:
         return [
-            *("--source", self.directory / "train.oracle.es", "--target", self.directory / "train.en"),
+            *self.get_pair_options(),
             *("--valid-asr", self.directory / "valid.asr.es", "--valid-target", *self.list_references("valid")),
         ]

@@ -16,6 +16,9 @@ from .generation import GENERATION_DEFAULTS, BeamSearchGenerationMixin
 from .input_feeding_decoder import InputFeedingDecoder
 from .loss import IGNORED_LABEL, sum_projected_losses
 
+# With smaller weights, the tanh of MLP attention starts linear, so the scores hardly depend on the query.
+INPUT_FEEDING_GAIN = 2.25
+
 
 def shift_labels(labels: Tensor, config: PreTrainedConfig) -> Tensor:
     """Return the decoder inputs (batch_size, target_length) that predict `labels`."""
@@ -50,6 +53,10 @@ class RobustMTForConditionalGeneration(PreTrainedModel, BeamSearchGenerationMixi
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Embedding):
             initialization.normal_(module.weight, std=module.embedding_dim**-0.5)
+        elif isinstance(module, nn.Linear | nn.LSTM) and self.config.decoder_type == "input_feeding":
+            bound = INPUT_FEEDING_GAIN * self.config.decoder_hidden_size**-0.5
+            for parameter in module.parameters():
+                initialization.uniform_(parameter, -bound, bound)
         elif isinstance(module, nn.Linear | nn.LSTM | nn.LayerNorm):
             module.reset_parameters()
         elif isinstance(module, Decoder):
