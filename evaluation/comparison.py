@@ -1,4 +1,6 @@
-"""Training with and without noise, and BLEU of both models on clean and noisy input."""
+"""Running commands, and comparing the BLEU of two systems on several inputs."""
+
+__lazy_modules__ = ["hf_robust_mt.translation.translator"]
 
 import shlex
 import subprocess
@@ -9,9 +11,11 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from hf_robust_mt.evaluation.scores import score_bleu
+from hf_robust_mt.evaluation.scores import collect_system_statistics, score_bleu
+from hf_robust_mt.evaluation.significance import compare_systems
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import read_aligned_segments
+from hf_robust_mt.translation.translator import Translator
 
 
 def create_run_directory(name: str) -> Path:
@@ -55,3 +59,32 @@ def compare_noise_training(
             scores.append(score_bleu(hypotheses, reference_sets, lowercase=True).bleu)
         rows.append([f"trained {label}", *scores])
     return tabulate(rows, headers=["lowercase BLEU", *test_inputs], floatfmt=".1f")
+
+
+def compare_translations(
+    baseline: Sequence[str], hypotheses: Sequence[str], reference_sets: Sequence[Sequence[str]]
+) -> list[str]:
+    """Return the lowercase BLEU of both, and their difference with its paired bootstrap interval."""
+    statistics = collect_system_statistics([baseline, hypotheses], reference_sets, lowercase=True)
+    comparison = compare_systems(statistics[1], statistics[0])
+    difference = "{:+.2f} [{:+.2f}, {:+.2f}]".format(comparison.delta, *comparison.confidence_interval)
+    return [*(f"{item.compute_scores().bleu:.2f}" for item in statistics), difference]
+
+
+def compare_models(
+    baseline: str | Path,
+    model: str | Path,
+    *,
+    inputs: Mapping[str, object],
+    references: Sequence[object],
+    **languages: str,
+) -> str:
+    """Return a table with a row for each of `inputs`, whose values are segment specifications."""
+    translators = [Translator.from_pretrained(name, **languages) for name in (baseline, model)]
+    rows = []
+    for name, specification in inputs.items():
+        lines, *reference_sets = read_aligned_segments(list(map(str, (specification, *references))))
+        outputs = [translator.translate_segments(lines) for translator in translators]
+        rows.append([name, *compare_translations(outputs[0], outputs[1], reference_sets)])
+    headers = ["Input", Path(baseline).name, Path(model).name, "Difference"]
+    return tabulate(rows, headers=headers, tablefmt="github", disable_numparse=True)

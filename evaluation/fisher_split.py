@@ -5,21 +5,20 @@ from pathlib import Path
 from typing import Self
 
 from evaluation.comparison import write_lines
+from evaluation.corpora import Split
 from evaluation.fisher import TEST_PART, VALIDATION_LINE_COUNT, clone_corpus, find_parts
 from hf_robust_mt.io.segments import read_aligned_segments, read_segments
 
 
 @dataclass(frozen=True, slots=True)
-class FisherSplit:
+class FisherSplit(Split):
     """A directory with `{train,valid,test}.{oracle,asr}.es`, `train.en` and `{valid,test}.en.N`."""
-
-    directory: Path
 
     @classmethod
     def from_corpus(cls, corpus_directory: Path | None, output_directory: Path) -> Self:
         """Use `corpus_directory` as it is if it holds a split. Without one, clone the corpus."""
         if corpus_directory and (corpus_directory / "train.oracle.es").exists():
-            return cls(corpus_directory.resolve())
+            return cls("fisher", corpus_directory.resolve())
         parts = find_parts(corpus_directory or clone_corpus())
         _, validation_name, *training_names = (name for name in parts if name != "fisher_train")
         output_directory.mkdir(parents=True, exist_ok=True)
@@ -39,19 +38,7 @@ class FisherSplit:
         for index, suffix in enumerate(("oracle.es", "asr.es", "en")):
             lines = (line for columns in column_sets for line in columns[index])
             write_lines(output_directory / f"train.{suffix}", lines)
-        return cls(output_directory.resolve())
-
-    def list_references(self, split_name: str) -> list[Path]:
-        return sorted(self.directory.glob(f"{split_name}.en.*"))
+        return cls("fisher", output_directory.resolve())
 
     def read_file(self, name: str | Path) -> list[str]:
         return read_segments(str(self.directory / name))
-
-    def get_pair_options(self) -> list[object]:
-        return ["--source", self.directory / "train.oracle.es", "--target", self.directory / "train.en"]
-
-    def get_training_options(self) -> list[object]:
-        return [
-            *self.get_pair_options(),
-            *("--valid-asr", self.directory / "valid.asr.es", "--valid-target", *self.list_references("valid")),
-        ]

@@ -15,6 +15,7 @@ _MODULE_BY_NAME = {
     "InputError": "errors",
     "NoiseConfig": "noise.config",
     "NoiseModel": "noise.model",
+    "NoiseProfile": "noise.profile",
     "RobustMTConfig": "modeling.configuration_robust_mt",
     "RobustMTForConditionalGeneration": "modeling.modeling_robust_mt",
     "RobustMTTokenizer": "modeling.tokenization_robust_mt",

@@ -92,3 +92,10 @@ def model_directory(task, run_command, tmp_path_factory):
     process = run_command("train", recipe_path, *task.get_data_options(), "--output-dir", directory, "--max-steps", 500)
     assert process.returncode == 0, process.stderr
     return directory
+
+
+@pytest.fixture
+def disable_loop_control(monkeypatch):
+    """A random model loops, so the search would otherwise differ from that of Transformers."""
+    monkeypatch.setattr("hf_robust_mt.modeling.generation.LOOP_PHRASE_LENGTH", 10_000)
+    monkeypatch.setattr("hf_robust_mt.translation.sentence_decoding.is_degenerate", lambda *_: False)

@@ -19,6 +19,7 @@ COMMAND_SUMMARIES = {
     "train": "train a translation model with simulated recognition errors",
     "translate": "translate text with a trained model",
     "noise": "add simulated recognition errors to text",
+    "calibrate": "fit a noise profile to a recogniser's errors",
     "evaluate": "score translations against references",
     "wer": "compute the word error rate of recogniser output",
     "report": "write an HTML report on the robustness of translation systems",

@@ -1,14 +1,22 @@
 """`robust-mt noise`: add simulated recognition errors to text."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from hf_robust_mt.cli.parsing import CommandParser
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.output import open_output
-from hf_robust_mt.io.segments import check_standard_input_count, iterate_segments, read_segments
-from hf_robust_mt.noise.config import NOISE_KINDS, POSITION_DISTRIBUTIONS, WORD_DISTRIBUTIONS, NoiseConfig
+from hf_robust_mt.io.segments import check_readable, check_standard_input_count, iterate_segments
+from hf_robust_mt.noise.config import (
+    NOISE_KINDS,
+    POSITION_DISTRIBUTIONS,
+    WORD_DISTRIBUTIONS,
+    NoiseConfig,
+    parse_noise_option,
+)
 from hf_robust_mt.noise.model import NoiseModel
-from hf_robust_mt.noise.vocabulary import VocabularySizeError, count_words
+from hf_robust_mt.noise.vocabulary import VocabularySizeError
+from hf_robust_mt.noise.word_samplers import EmptyVocabularyError
 
 DEFAULT_CONFIG = NoiseConfig()
 
@@ -22,14 +30,16 @@ def create_parser() -> CommandParser:
     parser.add_argument("--input", metavar="SEG", default="-", help="clean text (default: standard input)")
     parser.add_argument("--output", metavar="FILE", help="noisy text (default: standard output)")
     parser.add_argument(
-        "--noise", choices=NOISE_KINDS, default=DEFAULT_CONFIG.kind, help="noise preset (default: %(default)s)"
+        "--noise",
+        metavar="NAME|PROFILE.json",
+        default=DEFAULT_CONFIG.kind,
+        help=f"{', '.join(NOISE_KINDS)}, or a profile from 'robust-mt calibrate' (default: %(default)s)",
     )
     parser.add_argument(
         "--tau",
         metavar="T",
         type=float,
-        default=DEFAULT_CONFIG.tau,
-        help="edits per word, in [0, 1] (default: %(default)s)",
+        help=f"edits per word, in [0, 1] (default: a profile's, or {DEFAULT_CONFIG.tau})",
     )
     parser.add_argument("--seed", metavar="N", type=int, default=0, help="random seed (default: %(default)s)")
     parser.add_argument("--vocabulary", metavar="SEG", help="text to sample words from (default: the input)")
@@ -57,9 +67,9 @@ def add_refinement_arguments(parser: CommandParser) -> None:
     )
 
 
-def read_word_counts(segments: Iterable[str], specification: str) -> dict[str, int]:
+def create_noise_model(config: NoiseConfig, segments: Iterable[str], specification: str) -> NoiseModel:
     try:
-        return count_words(segments, truncate=False)
+        return NoiseModel.from_texts(segments, config, truncate=False)
     except VocabularySizeError as error:
         source_name = "standard input" if specification == "-" else specification
         raise InputError(f"{source_name}: {error}. Pass a smaller text as --vocabulary.") from error
@@ -69,25 +79,27 @@ def load_model_and_segments(
     config: NoiseConfig, input_specification: str, vocabulary_specification: str | None
 ) -> tuple[NoiseModel, Iterable[str]]:
     """Return the model and the input segments, which are streamed unless they supply the vocabulary."""
+    segments: Iterable[str] = iterate_segments(input_specification)
     if vocabulary_specification is not None:
         check_standard_input_count([input_specification, vocabulary_specification])
-        word_counts = read_word_counts(iterate_segments(vocabulary_specification), vocabulary_specification)
-        if config.requires_vocabulary and not word_counts:
-            raise InputError(f"--vocabulary {vocabulary_specification} contains no words. Pass a non-empty text.")
-        return NoiseModel(config, word_counts), iterate_segments(input_specification)
-    if not config.requires_vocabulary:
-        return NoiseModel(config, {}), iterate_segments(input_specification)
-    segments = read_segments(input_specification)
-    word_counts = read_word_counts(segments, input_specification)
-    # An input without words has an empty vocabulary and no positions to edit.
-    return NoiseModel(config if word_counts else NoiseConfig(kind="none"), word_counts), segments
+        check_readable(vocabulary_specification)
+        vocabulary_segments: Iterable[str] = iterate_segments(vocabulary_specification)
+    else:
+        segments = vocabulary_segments = list(segments) if config.requires_vocabulary else segments
+    try:
+        model = create_noise_model(config, vocabulary_segments, vocabulary_specification or input_specification)
+    except EmptyVocabularyError as error:
+        if vocabulary_specification is not None:
+            message = f"--vocabulary {vocabulary_specification} contains no words. Pass a non-empty text."
+            raise InputError(message) from error
+        model = NoiseModel.from_texts((), NoiseConfig(kind="none"))  # An input without words has nothing to edit.
+    return model, segments
 
 
 def run_command(command_line: Sequence[str]) -> None:
     options = create_parser().parse_args(command_line)
-    config = NoiseConfig(
-        kind=options.noise,
-        tau=options.tau,
+    config = replace(
+        parse_noise_option(options.noise, options.tau, default_tau=DEFAULT_CONFIG.tau),
         word_distribution=options.word_distribution,
         position_distribution=options.position_distribution,
         edit_proportions=options.edit_proportions,

@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
+from hf_robust_mt.cli.language_options import add_language_options, create_language_options
 from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
 from hf_robust_mt.cli.scoring_options import add_scoring_options
 from hf_robust_mt.errors import InputError
@@ -48,6 +49,7 @@ def create_parser() -> CommandParser:
     )
     parser.add_argument("--output", metavar="FILE", help="the page (default: standard output; with --json, no page)")
     parser.add_argument("--json", action="store_true", help="print the same figures as one JSON object")
+    add_language_options(parser, include_target_language=False)
     return parser
 
 
@@ -81,8 +83,12 @@ def run_command(command_line: Sequence[str]) -> None:
     if options.json and options.output in STANDARD_OUTPUT_PATHS:
         raise InputError("--json and the page cannot share standard output. Give --output a file name.")
     output = options.output if options.json or options.output is not None else "-"
+    languages = create_language_options(options)
+    systems = [
+        replace(item, languages=languages) if isinstance(item, ModelSystem) else item for item in options.systems
+    ]
     report = create_report(
-        attach_clean_hypotheses(options.systems, options.clean_systems),
+        attach_clean_hypotheses(systems, options.clean_systems),
         asr=options.asr,
         transcript=options.transcript,
         references=options.reference,

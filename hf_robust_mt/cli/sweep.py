@@ -6,6 +6,7 @@ __lazy_modules__ = ["hf_robust_mt.experiments.sweep", "hf_robust_mt.experiments.
 
 from collections.abc import Sequence
 
+from hf_robust_mt.cli.language_options import create_language_options
 from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer, parse_seed
 from hf_robust_mt.cli.training_options import (
     add_training_options,
@@ -78,6 +79,7 @@ def run_command(command_line: Sequence[str]) -> None:
         output_directory=arguments.output_dir,
         train_asr=arguments.train_asr,
         initial_model=arguments.model,
+        languages=create_language_options(arguments),
         noises=arguments.noises,
         taus=arguments.taus,
         seeds=arguments.seeds,

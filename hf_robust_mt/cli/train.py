@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-__lazy_modules__ = ["hf_robust_mt.hub", "hf_robust_mt.training.recipe", "hf_robust_mt.training.run"]
+__lazy_modules__ = [
+    "hf_robust_mt.hub",
+    "hf_robust_mt.training.noise_selection",
+    "hf_robust_mt.training.recipe",
+    "hf_robust_mt.training.run",
+]
 
-import argparse
-import dataclasses
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
+from hf_robust_mt.cli.language_options import create_language_options
 from hf_robust_mt.cli.parsing import CommandParser
 from hf_robust_mt.cli.training_options import (
     add_training_options,
@@ -17,7 +22,8 @@ from hf_robust_mt.cli.training_options import (
     parse_recipe_options,
 )
 from hf_robust_mt.hub import check_push_request, push_model
-from hf_robust_mt.noise.config import NOISE_KINDS, NoiseConfig
+from hf_robust_mt.noise.config import NOISE_KINDS, parse_noise_option
+from hf_robust_mt.training.noise_selection import CalibrationConfig
 from hf_robust_mt.training.recipe import Recipe
 from hf_robust_mt.training.run import run_training
 
@@ -37,28 +43,35 @@ def create_parser() -> CommandParser:
         example="robust-mt train --source train.es --target train.en --valid-source valid.es --valid-target valid.en"
         " \\\n    --output-dir my-model --max-minutes 20",
     )
-    parser.usage = "%(prog)s [RECIPE] --source SEG... --target SEG... --output-dir DIR [options]"
+    parser.usage = "%(prog)s [RECIPE] --source SEG... [--target SEG...] --output-dir DIR [options]"
     add_training_options(parser, max_steps_help="optimizer steps, over all phases of the recipe")
     parser.add_argument(
-        "--noise", choices=["auto", *NOISE_KINDS], default="auto", help="word noise (default: auto, the recipe's)"
+        "--noise",
+        metavar="NAME|PROFILE.json",
+        help=f"auto, {', '.join(NOISE_KINDS)}, or a profile. auto calibrates on --valid-asr and --valid-source "
+        "(default: the recipe's, which is auto for the default recipe)",
     )
-    parser.add_argument("--tau", type=float, metavar="T", help="edits per word, in [0, 1] (default: the recipe's)")
+    parser.add_argument("--tau", type=float, metavar="T", help="edits per word, in [0, 1] (default: set by --noise)")
     return parser
 
 
-def override_noise(recipe: Recipe, arguments: argparse.Namespace) -> Recipe:
-    """A named kind replaces the recipe's kind together with its refinements."""
-    noise = recipe.noise if arguments.noise == "auto" else NoiseConfig(kind=arguments.noise, tau=recipe.noise.tau)
-    if arguments.tau is not None:
-        noise = dataclasses.replace(noise, tau=arguments.tau)
-    return dataclasses.replace(recipe, noise=noise)
+def override_noise(recipe: Recipe, name: str | None, tau: float | None) -> Recipe:
+    """A named kind or a profile replaces the recipe's noise, with its refinements and its calibration."""
+    if name is not None and name.lower() != "auto":
+        return replace(recipe, noise=parse_noise_option(name, tau, default_tau=recipe.noise.tau), calibration=None)
+    if name is not None and recipe.calibration is None:
+        recipe = replace(recipe, calibration=CalibrationConfig())
+    if tau is None:
+        return recipe
+    calibration = recipe.calibration and CalibrationConfig(min_tau=tau, max_tau=tau)
+    return replace(recipe, noise=replace(recipe.noise, tau=tau), calibration=calibration)
 
 
 def run_command(command_line: Sequence[str]) -> None:
     arguments, other_options = create_parser().parse_known_args(command_line)
     files = create_corpus_files(arguments)
     recipe, overrides = parse_recipe_options(arguments, other_options)
-    recipe = override_noise(recipe, arguments)
+    recipe = override_noise(recipe, arguments.noise, arguments.tau)
 
     # The stock trainer's push would upload the whole output directory, publicly.
     settings = recipe.training | overrides
@@ -71,6 +84,7 @@ def run_command(command_line: Sequence[str]) -> None:
         arguments.output_dir,
         overrides,
         initial_model=arguments.model,
+        languages=create_language_options(arguments),
         start_time=get_process_start_time(),
     )
     if results is None:

@@ -16,6 +16,7 @@ from typing import Any
 
 import psutil
 
+from hf_robust_mt.cli.language_options import add_language_options
 from hf_robust_mt.cli.parsing import parse_positive_float, parse_positive_integer, parse_seed
 from hf_robust_mt.training.argument_parsing import TrainingSettingsParser
 from hf_robust_mt.training.corpus import CorpusFiles
@@ -24,7 +25,9 @@ from hf_robust_mt.training.recipe import Recipe, load_recipe
 
 def add_training_options(parser: argparse.ArgumentParser, *, max_steps_help: str) -> None:
     parser.add_argument("--source", nargs="+", required=True, metavar="SEG", help="clean source text")
-    parser.add_argument("--target", nargs="+", required=True, metavar="SEG", help="one translation file per source")
+    parser.add_argument(
+        "--target", nargs="+", default=[], metavar="SEG", help="one file per source (default: translations by --model)"
+    )
     parser.add_argument("--valid-source", metavar="SEG", help="clean validation source")
     parser.add_argument(
         "--valid-asr", metavar="SEG", help="recogniser output for the validation source; it selects the checkpoint"
@@ -41,6 +44,7 @@ def add_training_options(parser: argparse.ArgumentParser, *, max_steps_help: str
         ("--seed", parse_seed, "random seed (default: 42)"),
     ):
         parser.add_argument(option, type=parse_value, metavar="N", help=help_text)
+    add_language_options(parser)
 
 
 def get_process_start_time() -> float:

@@ -6,9 +6,11 @@ __lazy_modules__ = ["hf_robust_mt.translation.translator"]
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from tqdm import tqdm
 
+from hf_robust_mt.cli.language_options import add_language_options, create_language_options
 from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
 from hf_robust_mt.io.nbest import format_nbest_row
 from hf_robust_mt.io.output import open_output
@@ -26,7 +28,13 @@ def create_parser() -> CommandParser:
         description="Translate each line of the input.",
         example="robust-mt translate --model my-model --input test.asr.es --output test.en",
     )
-    parser.add_argument("--model", required=True, help="model directory or Hub id")
+    parser.add_argument(
+        "--model",
+        nargs="+",
+        action="extend",
+        required=True,
+        help="model directory or Hub id; several decode as an ensemble",
+    )
     parser.add_argument("--input", default="-", metavar="SEG", help="source text (default: standard input)")
     parser.add_argument("--output", metavar="FILE", help="output file (default: standard output)")
     for option, help_text in (
@@ -41,6 +49,7 @@ def create_parser() -> CommandParser:
         default="auto",
         help="weight format (default: auto, which is int8 for a large LSTM on an x86 CPU, and otherwise fp32)",
     )
+    add_language_options(parser)
     return parser
 
 
@@ -71,7 +80,8 @@ def run_command(command_line: Sequence[str]) -> None:
     check_search_options(num_beams=arguments.num_beams, n_best=arguments.n_best, batch_size=arguments.batch_size)
     check_readable(arguments.input)
     with open_output(arguments.output) as output:
-        translator = Translator.from_pretrained(arguments.model, precision=arguments.precision)
+        languages = asdict(create_language_options(arguments))
+        translator = Translator.from_pretrained(*arguments.model, precision=arguments.precision, **languages)
         block_line_count = max(1, BLOCK_LINE_COUNT // (arguments.n_best or 1))
         line_count = 0
         # With a file as the output, a progress bar on the terminal cannot interleave with translations.

@@ -9,10 +9,11 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.language_options import STORED_LANGUAGES, LanguageOptions
 from hf_robust_mt.translation.loading import check_local_path
 from hf_robust_mt.translation.translator import Translator
 
@@ -27,6 +28,7 @@ class ModelSystem:
     """A directory or Hub id of a model, which translates the recogniser output and the transcripts."""
 
     model: str | Path
+    languages: LanguageOptions = STORED_LANGUAGES
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +95,7 @@ def translate_inputs(
     system: ModelSystem, name: str, inputs: dict[str, Sequence[str]], *, num_beams: int | None
 ) -> list[list[str]]:
     """Load the model, translate each of `inputs`, whose keys are descriptions for the log, and free the model."""
-    translator = Translator.from_pretrained(system.model)
+    translator = Translator.from_pretrained(system.model, **asdict(system.languages))
     translations = []
     for description, lines in inputs.items():
         logger.info("%s: translating %s (%d segments)", name, description, len(lines))

@@ -69,6 +69,7 @@ def _load_state(config: SweepConfig) -> SweepState:
     identity = create_run_identity(config.recipe, config.overrides) | {
         "the data fingerprint": config.compute_data_fingerprint(),
         "--model": config.initial_model,
+        "the languages": asdict(config.languages),
         "--max-steps": config.overrides.get("max_steps"),
     }
     if not (directory / STATE_FILE_NAME).exists():

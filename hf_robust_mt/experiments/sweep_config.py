@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.segments import check_readable, get_pipe_name, iterate_aligned_segments
+from hf_robust_mt.language_options import STORED_LANGUAGES, LanguageOptions
 from hf_robust_mt.noise.config import NoiseConfig
 
 if TYPE_CHECKING:
@@ -70,12 +71,15 @@ class SweepConfig:
     overrides: Mapping[str, Any] = field(default_factory=dict)
     train_asr: Sequence[str] = ()
     initial_model: str | None = None
+    languages: LanguageOptions = STORED_LANGUAGES
     noises: Sequence[str] = DEFAULT_NOISES
     taus: Sequence[float] = DEFAULT_TAUS
     seeds: Sequence[int] = DEFAULT_SEEDS
     fine_tuning_step_count: int | None = None
 
     def __post_init__(self) -> None:
+        if self.initial_model is None or self.train_asr:
+            self.files.check_targets()
         if self.train_asr and len(self.train_asr) != len(self.files.sources):
             raise InputError(
                 f"--source has {len(self.files.sources)} files and --train-asr has {len(self.train_asr)}. "

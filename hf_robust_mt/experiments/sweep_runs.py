@@ -30,7 +30,9 @@ def pretrain_model(config: SweepConfig, max_minutes: float | None) -> dict[str, 
     directory, results = config.get_run_directory(run), {}
     if config.initial_model is None:
         overrides = {**config.overrides, "max_minutes": max_minutes}
-        results = _train_once(config.recipe.create_pretraining_recipe(), config.files, directory, overrides, None)
+        results = _train_once(
+            config, config.recipe.create_pretraining_recipe(), config.files, directory, overrides, None
+        )
     _complete_run(config, run, directory, _get_pretrained_model_name(config), results)
     return results
 
@@ -38,18 +40,19 @@ def pretrain_model(config: SweepConfig, max_minutes: float | None) -> dict[str, 
 def fine_tune_model(config: SweepConfig, run: SweepRun, step_count: int, directory: Path) -> SweepRun:
     pretrained_model = _get_pretrained_model_name(config)
     # A length penalty fitted to each run would hide the effect of noise on the output length.
-    length_penalty = load_model(pretrained_model)[0].generation_config.length_penalty
+    length_penalty = load_model(pretrained_model, config.languages)[0].generation_config.length_penalty
     recipe = replace(
         config.recipe,
         training=merge_training_settings(config.recipe.training, config.overrides),
         noise=NoiseConfig(kind="none" if run.noise in BASELINES else run.noise, tau=run.tau),
+        calibration=None,
         length_penalties=[1.0 if length_penalty is None else length_penalty],
     )
     files = replace(config.files, sources=config.train_asr) if run.noise == REAL_ERRORS else config.files
     overrides = FINE_TUNING_OVERRIDES | {"max_steps": step_count, "seed": run.seed}
     if config.initial_model is not None:  # Without pretraining, the overrides take precedence over `fine_tuning`.
         overrides = {**config.overrides, **overrides}
-    results = _train_once(recipe, files, directory, overrides, pretrained_model)
+    results = _train_once(config, recipe, files, directory, overrides, pretrained_model)
     _complete_run(config, run, directory, directory, results)
     return run
 
@@ -59,10 +62,23 @@ def _get_pretrained_model_name(config: SweepConfig) -> str | Path:
 
 
 def _train_once(
-    recipe: Recipe, files: CorpusFiles, directory: Path, overrides: Mapping[str, Any], initial_model: str | Path | None
+    config: SweepConfig,
+    recipe: Recipe,
+    files: CorpusFiles,
+    directory: Path,
+    overrides: Mapping[str, Any],
+    initial_model: str | Path | None,
 ) -> dict[str, Any]:
     if not (directory / CONFIG_FILE_NAME).exists():
-        run_training(recipe, files, directory, overrides, initial_model=initial_model)
+        run_training(
+            recipe,
+            files,
+            directory,
+            overrides,
+            initial_model=initial_model,
+            languages=config.languages,
+            target_directory=config.output_directory,
+        )
     for checkpoint in list(directory.glob("**/checkpoint-*")):
         shutil.rmtree(checkpoint)
     return json.loads((directory / RESULTS_FILE_NAME).read_bytes())
@@ -74,7 +90,7 @@ def _complete_run(
     """Translate both test inputs, then write the file that marks the run as complete."""
     if (directory / RUN_FILE_NAME).exists():
         return
-    translator = Translator.from_pretrained(model_name, device=results.get("device"))
+    translator = Translator.from_pretrained(model_name, device=results.get("device"), **asdict(config.languages))
     directory.mkdir(parents=True, exist_ok=True)
     for name, source in ((ASR_OUTPUT_NAME, config.test_files.asr), (CLEAN_OUTPUT_NAME, config.test_files.transcript)):
         with open_output(directory / name) as output:

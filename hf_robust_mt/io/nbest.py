@@ -1,12 +1,58 @@
 """The Moses n-best list format: `0 ||| text ||| name= value ... ||| total`."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from hf_robust_mt.errors import InputError
 
 CHARACTER_REFERENCES = {"|": "&#124;", "\n": "&#10;", "&": "&amp;"}
 # An ampersand is escaped only where it starts one of the three references, so `V&L` is unchanged.
 ESCAPED_TEXT_PATTERN = re.compile(r"\|{3,}|\n|&(?=#124;|#10;|amp;)")
 FEATURE_NAME_PATTERN = re.compile(r"[^\s=|]+")
+FIRST_ROW_PATTERN = re.compile(r"\s*\d+\s*\|\|\|")
+_CHARACTERS_BY_REFERENCE = {reference: character for character, reference in CHARACTER_REFERENCES.items()}
+_REFERENCE_PATTERN = re.compile("|".join(_CHARACTERS_BY_REFERENCE))
+
+
+class NBestRow(NamedTuple):
+    text: str
+    total: float
+
+
+def iterate_nbest_lists(lines: Iterable[str], *, name: str) -> Iterator[list[NBestRow]]:
+    """Yield the rows of each segment. Blank lines are skipped, and the feature field may be absent."""
+    rows: list[NBestRow] = []
+    current_index = 0
+    for line_number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        index, row = _parse_row(line, f"{name}:{line_number}")
+        if rows and index == current_index + 1:
+            yield rows
+            rows, current_index = [], index
+        if index != current_index:
+            raise InputError(
+                f"{name}:{line_number}: the segment index is {index}, and {current_index + bool(rows)} is expected. "
+                "Indices start at 0 and rise by 1; an empty segment needs a row too."
+            )
+        rows.append(row)
+    if rows:
+        yield rows
+
+
+def _parse_row(line: str, location: str) -> tuple[int, NBestRow]:
+    fields = line.split("|||")
+    with suppress(ValueError):
+        if len(fields) >= 3 and math.isfinite(total := float(fields[:4][-1])):
+            text = _REFERENCE_PATTERN.sub(lambda match: _CHARACTERS_BY_REFERENCE[match[0]], fields[1].strip())
+            return int(fields[0]), NBestRow(text, total)
+    raise InputError(
+        f"{location}: invalid n-best row {line[:60]!r}. "
+        "Expected 'index ||| text ||| features ||| total', with a finite total."
+    )
 
 
 def format_nbest_row(segment_index: int, text: str, features: Mapping[str, float], total: float) -> str:

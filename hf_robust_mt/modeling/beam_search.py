@@ -1,29 +1,50 @@
-"""Batched beam search that shares source states across beams and drops finished sentences.
+"""Batched beam search that drops finished sentences.
 
-It ranks and stops as the Transformers beam search does, or earlier where that cannot change the result. Each
-sentence has its own length limit, so a result does not depend on the other sentences of the batch.
+It ranks as the Transformers beam search does. A sentence stops once its finished hypotheses outscore the active ones at
+the current length. Each has its own length limit, so a result does not depend on the other sentences of the batch.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from threading import Event
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from .decoder import Decoder, TensorTuple
+from .step_scorer import StepScorer
 from .top_scores import find_top_scores
-from .vocabulary import END_TOKEN_ID, PAD_TOKEN_ID, START_TOKEN_ID
+
+_NO_TOKEN = -1
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SearchConfig:
-    """A finished hypothesis scores log_probability / length ** length_penalty; length counts end-of-sentence."""
+    """A finished hypothesis scores log_probability / length ** length_penalty; length counts end-of-sentence.
+
+    Attributes:
+        forced_token_id: the first token of each hypothesis, such as a language token. `min_length` and
+            `initially_suppressed_token_ids` apply to the tokens after it.
+        loop_phrase_length: see `LoopGuard`.
+    """
 
     beam_size: int
     result_count: int
     length_penalty: float
     min_length: int
-    suppressed_token_ids: list[int]
+    loop_phrase_length: int
+    start_token_id: int
+    end_token_id: int
+    forced_token_id: int | None
+    suppressed_token_ids: Sequence[int]
+    initially_suppressed_token_ids: Sequence[int] = ()
+
+
+class Hypothesis(NamedTuple):
+    """`token_ids` excludes the start token."""
+
+    token_ids: list[int]
+    score: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,19 +61,11 @@ class Hypotheses:
 
 
 def search_beams(
-    decoder: Decoder,
-    memory: TensorTuple,
-    state: TensorTuple,
-    max_lengths: Tensor,
-    *,
-    is_empty: Tensor,
-    config: SearchConfig,
-    cancellation: Event,
-) -> Hypotheses:
-    """Return the `config.result_count` best finished hypotheses of each sentence.
+    scorer: StepScorer, max_lengths: Tensor, *, is_empty: Tensor, config: SearchConfig, cancellation: Event
+) -> list[list[Hypothesis]]:
+    """Return 1 to `config.result_count` finished hypotheses of each sentence, best first.
 
     Args:
-        memory, state: the initial values from `decoder`, with one row per sentence.
         max_lengths: (sentence_count,), the most tokens to generate, end-of-sentence included.
         is_empty: (sentence_count,), True where the source has no text.
         cancellation: once set, the search returns an incomplete result.
@@ -62,61 +75,78 @@ def search_beams(
     results = _create_empty_hypotheses(sentence_count, config.beam_size, max_length + 1, device)
     finished = _create_empty_hypotheses(sentence_count, config.beam_size, 1, device)
     # The first step expands one hypothesis per sentence.
-    active = Hypotheses(
-        torch.full((sentence_count, 1, 1), START_TOKEN_ID, device=device), torch.zeros(sentence_count, 1, device=device)
-    )
+    start_ids = torch.full((sentence_count, 1, 1), config.start_token_id, device=device)
+    active = Hypotheses(start_ids, torch.zeros(sentence_count, 1, device=device))
     sentence_indices = torch.arange(sentence_count, device=device)
+    is_settled = torch.zeros_like(is_empty)
     for length in range(1, max_length + 1):
         if cancellation.is_set():
             break
-        features, state = decoder(active.token_ids[:, :, -1].reshape(-1, 1), state, memory)
-        log_probabilities = decoder.compute_logits(features).log_softmax(dim=-1, dtype=torch.float32)
-        log_probabilities = log_probabilities.view(*active.scores.shape, -1)
+        log_probabilities = scorer.compute_log_probabilities(active.token_ids)
         _apply_constraints(log_probabilities, length, is_empty, config)
         candidates, parent_rows = _expand_hypotheses(active, log_probabilities, 2 * config.beam_size)
 
         normalizer = length**config.length_penalty
-        has_ended = (candidates.token_ids[:, :, -1] == END_TOKEN_ID) | (max_lengths == length)[:, None]
+        has_ended = (candidates.token_ids[:, :, -1] == config.end_token_id) | (max_lengths == length)[:, None]
         ended_scores = (candidates.scores / normalizer).masked_fill(~has_ended, -torch.inf)
+        # A search that continues only to fill the results keeps its best one.
+        ended_scores.masked_fill_(is_settled[:, None] & (ended_scores > finished.scores[:, :1]), -torch.inf)
         finished = _merge_finished(finished, candidates.token_ids, ended_scores, config.beam_size)
         active, active_indices = _select_best(
             candidates.token_ids, candidates.scores.masked_fill(has_ended, -torch.inf), config.beam_size
         )
         parent_rows = parent_rows.gather(1, active_indices)
 
-        can_improve = active.scores[:, 0] / normalizer > finished.scores[:, -1]
-        # No continuation has a higher log probability, or a length above the limit.
-        score_bounds = active.scores[:, 0] / (max_lengths**config.length_penalty).clamp(min=normalizer)
-        can_improve &= score_bounds > finished.scores[:, config.result_count - 1]
+        is_settled |= active.scores[:, 0] / normalizer <= finished.scores[:, 0]
+        can_improve = active.scores[:, 0] / normalizer > finished.scores[:, config.result_count - 1]
+        rows = None
         if not can_improve.all():
             results.token_ids[sentence_indices, :, : length + 1] = finished.token_ids
             results.scores[sentence_indices] = finished.scores
             if not len(rows := can_improve.nonzero()[:, 0]):
                 break
             active, finished = (Hypotheses(group.token_ids[rows], group.scores[rows]) for group in (active, finished))
-            memory = tuple(tensor[rows] for tensor in memory)
             sentence_indices, max_lengths, parent_rows = sentence_indices[rows], max_lengths[rows], parent_rows[rows]
-        state = tuple(tensor.index_select(0, parent_rows.flatten()) for tensor in state)
-    return Hypotheses(
-        results.token_ids[:, : config.result_count, : length + 1], results.scores[:, : config.result_count]
+            is_settled = is_settled[rows]
+        scorer.select_rows(parent_rows.flatten(), rows)
+    return _list_hypotheses(
+        results.token_ids[:, : config.result_count, 1 : length + 1], results.scores[:, : config.result_count]
     )
 
 
 def _create_empty_hypotheses(sentence_count: int, beam_size: int, length: int, device: torch.device) -> Hypotheses:
-    token_ids = torch.full((sentence_count, beam_size, length), PAD_TOKEN_ID, device=device)
-    token_ids[:, :, 0] = START_TOKEN_ID
+    token_ids = torch.full((sentence_count, beam_size, length), _NO_TOKEN, device=device)
     return Hypotheses(token_ids, torch.full((sentence_count, beam_size), -torch.inf, device=device))
+
+
+def _list_hypotheses(token_ids: Tensor, scores: Tensor) -> list[list[Hypothesis]]:
+    beams = zip(token_ids.tolist(), (token_ids != _NO_TOKEN).sum(dim=-1).tolist(), scores.tolist(), strict=True)
+    return [
+        [
+            Hypothesis(row[:length], score)
+            for rank, (row, length, score) in enumerate(zip(*beam, strict=True))
+            if rank == 0 or score > -torch.inf
+        ]
+        for beam in beams
+    ]
 
 
 def _apply_constraints(log_probabilities: Tensor, length: int, is_empty: Tensor, config: SearchConfig) -> None:
     """Mask forbidden tokens in place in `log_probabilities` (sentence_count, hypothesis_count, vocabulary_size)."""
-    log_probabilities[:, :, config.suppressed_token_ids] = -torch.inf
-    if length <= config.min_length:
-        log_probabilities[:, :, END_TOKEN_ID] = -torch.inf
-    if length == 1:
+    text_length = length - (config.forced_token_id is not None)
+    forbidden_ids = [
+        *config.suppressed_token_ids,
+        *(config.initially_suppressed_token_ids if text_length == 1 else ()),
+        *([config.end_token_id] if text_length <= config.min_length else ()),
+    ]
+    if forbidden_ids:
+        log_probabilities[:, :, forbidden_ids] = -torch.inf
+    if text_length == 0:
+        log_probabilities.fill_(-torch.inf)[:, :, config.forced_token_id] = 0.0
+    elif length == 1:
         # The only translation of an empty source is empty.
         log_probabilities[is_empty] = -torch.inf
-        log_probabilities[is_empty, :, END_TOKEN_ID] = 0.0
+        log_probabilities[is_empty, :, config.end_token_id] = 0.0
 
 
 def _expand_hypotheses(active: Hypotheses, log_probabilities: Tensor, count: int) -> tuple[Hypotheses, Tensor]:
@@ -132,7 +162,7 @@ def _expand_hypotheses(active: Hypotheses, log_probabilities: Tensor, count: int
 
 def _merge_finished(finished: Hypotheses, token_ids: Tensor, scores: Tensor, beam_size: int) -> Hypotheses:
     """Merge the candidates that end within the first `beam_size` ranks into the finished hypotheses."""
-    padded_token_ids = torch.nn.functional.pad(finished.token_ids, (0, 1), value=PAD_TOKEN_ID)
+    padded_token_ids = torch.nn.functional.pad(finished.token_ids, (0, 1), value=_NO_TOKEN)
     return _select_best(
         torch.cat([padded_token_ids, token_ids[:, :beam_size]], dim=1),
         torch.cat([finished.scores, scores[:, :beam_size]], dim=1),

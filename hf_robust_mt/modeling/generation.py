@@ -1,6 +1,7 @@
 """`generate` with the model's own beam search as the default path."""
 
-from threading import Event
+import math
+from itertools import compress
 from typing import Any
 
 import torch
@@ -8,8 +9,9 @@ from torch import Tensor
 from transformers import GenerationConfig, GenerationMixin
 from transformers.generation.utils import GenerateBeamEncoderDecoderOutput
 
-from .beam_search import Hypotheses, SearchConfig, search_beams
-from .search_batches import map_in_threads, plan_search_batches
+from .beam_search import Hypothesis, SearchConfig
+from .search_batches import pad_sources, search_sources, select_batch_size
+from .step_scorer import DecoderScorer, StepScorer
 from .vocabulary import END_TOKEN_ID, PAD_TOKEN_ID, START_TOKEN_ID, UNKNOWN_TOKEN_ID
 
 GENERATION_DEFAULTS = {
@@ -19,6 +21,8 @@ GENERATION_DEFAULTS = {
     "suppress_tokens": [PAD_TOKEN_ID, UNKNOWN_TOKEN_ID, START_TOKEN_ID],
 }
 EXTRA_LENGTH = 10
+# Tokens. A shorter phrase would limit numbers that are spelled digit by digit.
+LOOP_PHRASE_LENGTH = 4
 # Settings that `search_beams` implements or that do not affect a result.
 _SUPPORTED_SETTINGS = {
     *GENERATION_DEFAULTS,
@@ -37,9 +41,34 @@ _SPECIAL_TOKEN_SETTINGS = {
 }
 
 
-def compute_max_lengths(source_lengths: Tensor, max_length_ratio: float) -> Tensor:
-    """Return the most tokens to generate for each source, end-of-sentence included."""
-    return (source_lengths * max_length_ratio).long() + EXTRA_LENGTH
+def compute_max_length(source_length: int, max_length_ratio: float, settings: dict[str, Any]) -> int:
+    """Return the most tokens to generate for a source, end-of-sentence included."""
+    if (limit := settings.get("max_new_tokens", settings.get("max_length", math.inf) - 1)) < 1:
+        raise ValueError("max_new_tokens must be at least 1, and max_length at least 2")
+    return min(limit, int(source_length * max_length_ratio) + EXTRA_LENGTH)
+
+
+def get_generation_settings(model: Any) -> dict[str, Any]:
+    """Return the fields of the generation config that are set."""
+    fields = vars(model.generation_config)
+    return {name: value for name, value in fields.items() if value is not None and not name.startswith("_")}
+
+
+def create_search_config(settings: dict[str, Any]) -> SearchConfig:
+    beam_size, result_count = settings.get("num_beams", 1), settings.get("num_return_sequences", 1)
+    if not 1 <= result_count <= beam_size:
+        raise ValueError(f"num_return_sequences must be in [1, num_beams={beam_size}], received {result_count}")
+    return SearchConfig(
+        beam_size=beam_size,
+        result_count=result_count,
+        length_penalty=float(settings.get("length_penalty", 1.0)),
+        min_length=settings.get("min_new_tokens", 0),
+        loop_phrase_length=LOOP_PHRASE_LENGTH,
+        start_token_id=settings["decoder_start_token_id"],
+        end_token_id=settings["eos_token_id"],
+        forced_token_id=settings.get("forced_bos_token_id"),
+        suppressed_token_ids=settings.get("suppress_tokens", ()),
+    )
 
 
 class BeamSearchGenerationMixin(GenerationMixin):
@@ -60,11 +89,7 @@ class BeamSearchGenerationMixin(GenerationMixin):
         input_ids = overrides.pop("input_ids", inputs)
         attention_mask = overrides.pop("attention_mask", None)
         overrides.pop("labels", None)
-        settings = {
-            name: value
-            for name, value in (vars(self.generation_config) | overrides).items()
-            if value is not None and not name.startswith("_")
-        }
+        settings = get_generation_settings(self) | overrides
         if args or input_ids is None or not _is_supported(settings):
             if overrides.keys().isdisjoint({"max_length", "max_new_tokens", "generation_config"}) and not args:
                 kwargs.update(self._create_length_override(input_ids, settings))
@@ -75,78 +100,31 @@ class BeamSearchGenerationMixin(GenerationMixin):
         """The Transformers loop takes one limit for a batch, and defaults to 20 tokens."""
         if input_ids is None or "max_new_tokens" in settings:
             return {}
-        return {"max_length": 1 + int(self._compute_limits(torch.tensor(input_ids.shape[1]), settings))}
+        return {"max_length": 1 + compute_max_length(input_ids.shape[1], self.config.max_length_ratio, settings)}
 
-    def _compute_limits(self, source_lengths: Tensor, settings: dict[str, Any]) -> Tensor:
-        limits = compute_max_lengths(source_lengths, self.config.max_length_ratio)
-        if "max_new_tokens" in settings:
-            return limits.clamp(max=settings["max_new_tokens"])
-        return limits.clamp(max=settings["max_length"] - 1) if "max_length" in settings else limits
+    def create_scorer(self, source_ids: Tensor, is_token: Tensor) -> StepScorer:
+        """Encode `source_ids` (sentence_count, source_length), which are padded on the right."""
+        return DecoderScorer(self.decoder, self.encoder(source_ids, is_token).last_hidden_state, is_token)
 
     def _run_beam_search(self, input_ids: Tensor, attention_mask: Tensor | None, settings: dict[str, Any]) -> Any:
-        config = _create_search_config(settings)
+        config, device = create_search_config(settings | _SPECIAL_TOKEN_SETTINGS), input_ids.device
         is_token = self.encoder.create_token_mask(input_ids, attention_mask)
-        token_columns = is_token.byte().argsort(dim=1, descending=True, stable=True)  # Moves any padding to the right.
-        input_ids, is_token = input_ids.gather(1, token_columns), is_token.gather(1, token_columns)
-        source_lengths, cancellation = is_token.sum(dim=1), Event()
-        batches = plan_search_batches(source_lengths, config.beam_size)
-        max_lengths = self._compute_limits(source_lengths, settings)
-
-        def search_batch(rows: list[int]) -> Hypotheses:
-            return self._search_batch(input_ids[rows], is_token[rows], max_lengths[rows], config, cancellation)
-
-        is_concurrent = input_ids.is_cpu and not torch.is_autocast_enabled("cpu")  # Autocast is local to a thread.
-        results = (
-            map_in_threads(search_batch, batches, cancellation) if is_concurrent else [*map(search_batch, batches)]
+        sources = [list(compress(*row)) for row in zip(input_ids.tolist(), is_token.tolist(), strict=True)]
+        beams = search_sources(
+            lambda rows: self.create_scorer(*pad_sources([sources[row] for row in rows], PAD_TOKEN_ID, device)),
+            sources,
+            [compute_max_length(len(source), self.config.max_length_ratio, settings) for source in sources],
+            config,
+            device=device,
+            batch_size=select_batch_size(device, config.beam_size),
         )
-        length = max((result.token_ids.shape[-1] for result in results), default=1)
-        sequences = input_ids.new_full((len(input_ids), config.result_count, length), PAD_TOKEN_ID, dtype=torch.int64)
-        scores = sequences.new_empty(sequences.shape[:2], dtype=torch.float32)
-        for rows, result in zip(batches, results, strict=True):
-            sequences[rows, :, : result.token_ids.shape[-1]], scores[rows] = result.token_ids, result.scores
-        sequences, scores = sequences.flatten(0, 1), scores.flatten()
-        sequences[scores.isinf(), 1:] = PAD_TOKEN_ID
-        sequences = _trim_columns(sequences, sequences != PAD_TOKEN_ID)
+        unused = [Hypothesis([], -math.inf)] * config.result_count
+        hypotheses = [hypothesis for beam in beams for hypothesis in beam + unused[len(beam) :]]
+        sequences, _ = pad_sources([[START_TOKEN_ID, *item.token_ids] for item in hypotheses], PAD_TOKEN_ID, device)
         if settings.get("return_dict_in_generate"):
+            scores = torch.tensor([hypothesis.score for hypothesis in hypotheses], device=device)
             return GenerateBeamEncoderDecoderOutput(sequences=sequences, sequences_scores=scores)
         return sequences
-
-    @torch.inference_mode()
-    def _search_batch(
-        self, input_ids: Tensor, is_token: Tensor, max_lengths: Tensor, config: SearchConfig, cancellation: Event
-    ) -> Hypotheses:
-        is_token = _trim_columns(is_token, is_token)
-        encoder_states = self.encoder(input_ids[:, : is_token.shape[1]], is_token).last_hidden_state
-        source_lengths = is_token.sum(dim=1)
-        return search_beams(
-            self.decoder,
-            self.decoder.create_memory(encoder_states, is_token),
-            self.decoder.create_state(encoder_states, is_token),
-            max_lengths,
-            is_empty=(source_lengths == 1) & (input_ids[:, 0] == END_TOKEN_ID),
-            config=config,
-            cancellation=cancellation,
-        )
-
-
-def _create_search_config(settings: dict[str, Any]) -> SearchConfig:
-    beam_size, result_count = settings.get("num_beams", 1), settings.get("num_return_sequences", 1)
-    if not 1 <= result_count <= beam_size:
-        raise ValueError(f"num_return_sequences must be in [1, num_beams={beam_size}], received {result_count}")
-    if settings.get("max_new_tokens", settings.get("max_length", 2) - 1) < 1:
-        raise ValueError("max_new_tokens must be at least 1, and max_length at least 2")
-    return SearchConfig(
-        beam_size=beam_size,
-        result_count=result_count,
-        length_penalty=float(settings.get("length_penalty", 1.0)),
-        min_length=settings.get("min_new_tokens", 0),
-        suppressed_token_ids=list(settings.get("suppress_tokens", ())),
-    )
-
-
-def _trim_columns(matrix: Tensor, is_token: Tensor) -> Tensor:
-    """Drop the final columns in which no row has a token."""
-    return matrix[:, : max(is_token.any(dim=0).nonzero().flatten().tolist(), default=0) + 1]
 
 
 def _is_supported(settings: dict[str, Any]) -> bool:

@@ -3,9 +3,16 @@
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from threading import Event
 
+import numpy as np
 import torch
+from torch import Tensor
+
+from .beam_search import Hypothesis, SearchConfig, search_beams
+from .loop_guard import LoopGuard
+from .step_scorer import StepScorer
 
 # More workers would wait for the interpreter lock.
 MAX_WORKER_COUNT = 4
@@ -18,24 +25,57 @@ def select_batch_size(device: torch.device, beam_size: int) -> int:
     return max(1, (CPU_HYPOTHESIS_COUNT if device.type == "cpu" else GPU_HYPOTHESIS_COUNT) // beam_size)
 
 
-def split_by_length(lengths: Sequence[int], batch_size: int, typical_length: int) -> list[list[int]]:
-    """Return batches of indices, longest first. Above `typical_length`, a batch has proportionally fewer."""
-    indices = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
+def pad_sources(sources: Sequence[Sequence[int]], pad_token_id: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Return the token ids (sentence_count, length), padded on the right, and a mask that is False at padding."""
+    lengths = np.array([len(source) for source in sources], dtype=np.int64)
+    is_token = np.arange(lengths.max(initial=1)) < lengths[:, None]
+    token_ids = np.full(is_token.shape, pad_token_id, dtype=np.int64)
+    token_ids[is_token] = list(chain.from_iterable(sources))
+    return torch.from_numpy(token_ids).to(device), torch.from_numpy(is_token).to(device)
+
+
+def search_sources(
+    create_scorer: Callable[[list[int]], StepScorer],
+    sources: Sequence[Sequence[int]],
+    max_lengths: Sequence[int],
+    config: SearchConfig,
+    *,
+    device: torch.device,
+    batch_size: int,
+) -> list[list[Hypothesis]]:
+    """Run `search_beams` on each of `sources`. `create_scorer` encodes the batch with the given indices."""
+    cancellation = Event()
+
+    @torch.inference_mode()
+    def search_batch(rows: list[int]) -> list[list[Hypothesis]]:
+        batch = [sources[row] for row in rows]
+        return search_beams(
+            LoopGuard(create_scorer(rows), batch, config.loop_phrase_length, device),
+            torch.tensor([max_lengths[row] for row in rows], device=device),
+            is_empty=torch.tensor([set(source) <= {config.end_token_id} for source in batch], device=device),
+            config=config,
+            cancellation=cancellation,
+        )
+
+    if device.type == "cpu" and not torch.is_autocast_enabled("cpu"):  # Autocast is local to a thread.
+        worker_share = math.ceil(len(sources) / min(torch.get_num_threads(), MAX_WORKER_COUNT))
+        batch_size = min(batch_size, max(worker_share, MIN_HYPOTHESIS_COUNT // config.beam_size))
+        results = map_in_threads(search_batch, batches := _split_by_length(sources, batch_size), cancellation)
+    else:
+        results = list(map(search_batch, batches := _split_by_length(sources, batch_size)))
+    beams_by_row = dict(zip(chain.from_iterable(batches), chain.from_iterable(results), strict=True))
+    return [beams_by_row[row] for row in range(len(sources))]
+
+
+def _split_by_length(sources: Sequence[Sequence[int]], batch_size: int) -> list[list[int]]:
+    """Return batches of indices, longest first. Above `TYPICAL_TOKEN_COUNT`, a batch has proportionally fewer."""
+    indices = sorted(range(len(sources)), key=lambda index: len(sources[index]), reverse=True)
     batches, start = [], 0
     while start < len(indices):
-        end = start + max(1, batch_size * typical_length // max(lengths[indices[start]], typical_length))
+        end = start + max(1, batch_size * TYPICAL_TOKEN_COUNT // max(len(sources[indices[start]]), TYPICAL_TOKEN_COUNT))
         batches.append(indices[start:end])
         start = end
     return batches
-
-
-def plan_search_batches(source_lengths: torch.Tensor, beam_size: int) -> list[list[int]]:
-    """Split sentences by token count into batches; on CPU, one per worker thread if there are enough."""
-    batch_size = select_batch_size(source_lengths.device, beam_size)
-    if source_lengths.is_cpu:
-        worker_share = math.ceil(len(source_lengths) / min(torch.get_num_threads(), MAX_WORKER_COUNT))
-        batch_size = min(batch_size, max(worker_share, MIN_HYPOTHESIS_COUNT // beam_size))
-    return split_by_length(source_lengths.tolist(), batch_size, TYPICAL_TOKEN_COUNT)
 
 
 def map_in_threads[Item, Result](

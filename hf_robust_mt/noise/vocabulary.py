@@ -43,7 +43,7 @@ def count_words(texts: Iterable[str], *, truncate: bool) -> dict[str, int]:
     return _merge_case_variants(word_counts, initial_counts)
 
 
-def _iterate_texts(texts: Iterable[str]) -> Iterator[str]:
+def iterate_texts(texts: Iterable[str]) -> Iterator[str]:
     """Iterate over `texts`. A `datasets.Column` is read in slices, which is much faster than row by row."""
     if isinstance(texts, str):
         raise InputError("texts must be an iterable of strings, received a single string")
@@ -56,7 +56,7 @@ def _iterate_texts(texts: Iterable[str]) -> Iterator[str]:
 
 def _iterate_token_batches(texts: Iterable[str]) -> Iterator[tuple[list[str], list[str]]]:
     """Yield all tokens and the line-initial tokens of each batch of texts."""
-    for batch in batched(enumerate(_iterate_texts(texts)), TEXTS_PER_BATCH):
+    for batch in batched(enumerate(iterate_texts(texts)), TEXTS_PER_BATCH):
         tokens: list[str] = []
         initial_tokens: list[str] = []
         for index, text in batch:

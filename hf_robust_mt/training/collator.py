@@ -16,6 +16,7 @@ from hf_robust_mt.modeling.modeling_robust_mt import shift_labels
 from hf_robust_mt.noise.model import NoiseModel
 from hf_robust_mt.text.normalization import copy_final_mark, remove_punctuation
 from hf_robust_mt.training.batching import NOISE_KEY_COLUMN, NoiseKey
+from hf_robust_mt.translation.languages import get_source_prefix
 
 # Marian models take the target language as the first word of the source text.
 _MARIAN_LANGUAGE_TOKEN = re.compile(r">>[\w-]+<<\s*")
@@ -28,10 +29,10 @@ class DataCollatorForNoisySeq2Seq:
     index) that `RobustSeq2SeqTrainer` sets for training examples and sets to None for evaluation examples.
 
     Args:
-        model: if given, batches include `decoder_input_ids`.
+        model: if given, batches include `decoder_input_ids`, and are cut to its number of position embeddings.
         punctuation_dropout: probability that a training source loses its case and punctuation. If it is positive,
             other sources without a final mark receive their target's, so that the model learns to use one.
-        source_prefix: prepended to each source after noising.
+        source_prefix: prepended to each source after noising. Defaults to the prefix that is stored in `model`.
     """
 
     def __init__(
@@ -41,14 +42,15 @@ class DataCollatorForNoisySeq2Seq:
         noise_model: NoiseModel | None = None,
         *,
         punctuation_dropout: float = 0.0,
-        source_prefix: str = "",
+        source_prefix: str | None = None,
     ) -> None:
         if not 0 <= punctuation_dropout <= 1:
             raise InputError(f"punctuation_dropout must be in [0, 1], received {punctuation_dropout}")
         self.tokenizer = tokenizer
         self.noise_model = noise_model
         self.punctuation_dropout = punctuation_dropout
-        self.source_prefix = source_prefix
+        self.source_prefix = get_source_prefix(model) if source_prefix is None and model else source_prefix or ""
+        self.position_count = None if model is None else getattr(model.config, "max_position_embeddings", None)
         self.create_decoder_input_ids = None if model is None else _create_label_shift(model)
 
     @property
@@ -57,6 +59,8 @@ class DataCollatorForNoisySeq2Seq:
 
     def __call__(self, examples: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
         options: dict[str, Any] = {"padding": True, "split_special_tokens": True, "return_tensors": "pt"}
+        if self.position_count is not None:
+            options |= {"truncation": True, "max_length": self.position_count}
         encoding = self.tokenizer([self.source_prefix + self.create_source(example) for example in examples], **options)
         batch = {"input_ids": encoding["input_ids"], "attention_mask": encoding["attention_mask"]}
         if "target" in examples[0]:

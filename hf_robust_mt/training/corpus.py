@@ -2,9 +2,10 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import batched
+from itertools import batched, zip_longest
 from pathlib import Path
 
 import pyarrow as pa
@@ -22,31 +23,46 @@ logger = logging.getLogger(__name__)
 
 MAX_SEGMENT_LENGTH = 2000  # Characters.
 ROWS_PER_RECORD_BATCH = 50_000
+VALIDATION_REQUIREMENT = "Validation needs --valid-target together with --valid-source or --valid-asr."
 SCHEMA = pa.schema({"source": pa.string(), "target": pa.string()})
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CorpusFiles:
-    """Segment specifications. `sources[i]` aligns with `targets[i]`; `valid_targets` are alternative references."""
+    """Segment specifications. `sources[i]` aligns with `targets[i]`; `valid_targets` are alternative references.
+
+    A run that starts from a model generates the targets that are missing.
+    """
 
     sources: Sequence[str]
-    targets: Sequence[str]
+    targets: Sequence[str] = ()
     valid_source: str | None = None
     valid_asr: str | None = None
     valid_targets: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if len(self.sources) != len(self.targets):
+        if self.targets and len(self.sources) != len(self.targets):
             raise InputError(
                 f"--source has {len(self.sources)} files and --target has {len(self.targets)}. "
                 "Give one target file for each source file."
             )
-        if bool(self.valid_source or self.valid_asr) != bool(self.valid_targets):
-            raise InputError("Validation needs --valid-target together with --valid-source or --valid-asr.")
+        if not self.valid_source and bool(self.valid_asr) != bool(self.valid_targets):
+            raise InputError(VALIDATION_REQUIREMENT)
         specifications = [*self.sources, *self.targets, *self.get_validation_specifications()]
         check_standard_input_count(specifications)
         for specification in specifications:
             check_readable(specification)
+
+    @property
+    def has_validation(self) -> bool:
+        return bool(self.valid_source or self.valid_asr)
+
+    def check_targets(self) -> None:
+        """Require the targets, for a run that has no model to generate them."""
+        if not self.targets:
+            raise InputError("--target is required, unless --model gives a model that translates --source.")
+        if self.has_validation and not self.valid_targets:
+            raise InputError(VALIDATION_REQUIREMENT)
 
     def get_validation_specifications(self) -> list[str]:
         """The first one is the input that selects the checkpoint."""
@@ -55,29 +71,55 @@ class CorpusFiles:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Corpus:
+    """Where the files have no targets, the clean source takes their place."""
+
     train_dataset: Dataset
     valid_dataset: Dataset | None
+    valid_asr: list[str] | None
+    valid_transcripts: list[str] | None
     fingerprint: str
 
 
 def load_corpus(files: CorpusFiles, arrow_path: Path) -> Corpus:
     """Stream the training pairs to `arrow_path`, and memory-map that file."""
-    valid_dataset = _load_validation_set(files) if files.valid_targets else None
-    digest = hashlib.sha256(repr(valid_dataset and valid_dataset.to_dict()).encode())
-    with pa.ipc.new_stream(arrow_path, SCHEMA) as writer:
-        for pairs in batched(_iterate_usable_pairs(files), ROWS_PER_RECORD_BATCH):
-            columns = list(zip(*pairs, strict=True))
-            writer.write_batch(pa.record_batch(columns, schema=SCHEMA))
-            for column in columns:
-                digest.update("\n".join(column).encode())
-    train_dataset = Dataset.from_file(str(arrow_path))
-    return Corpus(train_dataset=train_dataset, valid_dataset=valid_dataset, fingerprint=digest.hexdigest())
+    columns = _read_validation_columns(files.get_validation_specifications()) if files.has_validation else []
+    reference_sets = columns[-max(len(files.valid_targets), 1) :]
+    pair_digest = write_pairs(_iterate_usable_pairs(files), arrow_path)
+    return Corpus(
+        train_dataset=Dataset.from_file(str(arrow_path)),
+        valid_dataset=create_validation_set(columns[0], reference_sets) if columns else None,
+        valid_asr=columns[0] if files.valid_asr else None,
+        valid_transcripts=columns[bool(files.valid_asr)] if files.valid_source else None,
+        fingerprint=hashlib.sha256(repr((columns, pair_digest, bool(files.targets))).encode()).hexdigest(),
+    )
+
+
+def write_pairs(pairs: Iterable[tuple[str, str]], arrow_path: Path) -> str:
+    """Write an Arrow file, which appears only when it is complete, and return a digest of its text."""
+    digest, temporary_path = hashlib.sha256(), arrow_path.with_suffix(f".{os.getpid()}.tmp")
+    try:
+        with pa.ipc.new_stream(temporary_path, SCHEMA) as writer:
+            for batch in batched(pairs, ROWS_PER_RECORD_BATCH):
+                columns = list(zip(*batch, strict=True))
+                writer.write_batch(pa.record_batch(columns, schema=SCHEMA))
+                for column in columns:
+                    digest.update("\n".join(column).encode())
+        temporary_path.replace(arrow_path)
+    finally:
+        temporary_path.unlink(missing_ok=True)
+    return digest.hexdigest()
+
+
+def create_validation_set(sources: Sequence[str], reference_sets: Sequence[Sequence[str]]) -> Dataset:
+    references = [list(row) for row in zip(*reference_sets, strict=True)]
+    return Dataset.from_dict({"source": sources, "target": reference_sets[0], "references": references})
 
 
 def _iterate_usable_pairs(files: CorpusFiles) -> Iterator[tuple[str, str]]:
     usable_count = empty_count = long_count = 0
-    for specifications in zip(files.sources, files.targets, strict=True):
-        for source, target in iterate_aligned_segments(specifications):
+    for specifications in zip_longest(files.sources, files.targets):
+        for row in iterate_aligned_segments(list(filter(None, specifications))):
+            source, target = row[0], row[-1]
             if not (source.strip() and target.strip()):
                 empty_count += 1
             elif len(source) > MAX_SEGMENT_LENGTH or len(target) > MAX_SEGMENT_LENGTH:
@@ -91,9 +133,8 @@ def _iterate_usable_pairs(files: CorpusFiles) -> Iterator[tuple[str, str]]:
     logger.info("Read %d training pairs; %s", usable_count, skipped)
 
 
-def _load_validation_set(files: CorpusFiles) -> Dataset:
+def _read_validation_columns(specifications: Sequence[str]) -> list[list[str]]:
     """Keep empty sources, so that validation BLEU equals that of `translate` followed by `evaluate`."""
-    specifications = files.get_validation_specifications()
     columns = read_aligned_segments(specifications)
     for specification, column in zip(specifications, columns, strict=True):
         if not any(segment.strip() for segment in column):
@@ -104,6 +145,4 @@ def _load_validation_set(files: CorpusFiles) -> Dataset:
                     f"{specification}:{line_number}: the validation segment has {len(segment)} characters, "
                     f"and the limit is {MAX_SEGMENT_LENGTH}. Split it into sentences."
                 )
-    reference_sets = columns[-len(files.valid_targets) :]
-    references = [list(row) for row in zip(*reference_sets, strict=True)]
-    return Dataset.from_dict({"source": columns[0], "target": reference_sets[0], "references": references})
+    return columns

@@ -1,13 +1,16 @@
 """The model card. It holds settings and scores, and no training text or file path."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
 from huggingface_hub import ModelCardData
+from transformers import PreTrainedModel
 
 from hf_robust_mt import __version__
 from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
 from hf_robust_mt.training.recipe import Recipe
+from hf_robust_mt.translation.languages import get_source_prefix
 
 RESULT_LABELS = {
     "train_pair_count": "Training pairs",
@@ -34,7 +37,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 name = "..."  # The directory or the Hub id of this model.
 tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=True)
 model = AutoModelForSeq2SeqLM.from_pretrained(name, trust_remote_code=True)
-sentences = ["..."]
+sentences = [{sentence}]
 output_ids = model.generate(**tokenizer(sentences, padding=True, return_tensors="pt"))
 print(tokenizer.decode(output_ids, skip_special_tokens=True))
 ```
@@ -48,8 +51,8 @@ long lines, and loading needs no remote code.
 | --- | --- |
 {rows}
 
-The noise model is that of Sperber, Niehues and Waibel, *Toward Robust Neural Machine Translation for Noisy Input
-Sequences*, IWSLT 2017.
+Training on simulated recognition errors follows Sperber, Niehues and Waibel, *Toward Robust Neural Machine Translation
+for Noisy Input Sequences*, IWSLT 2017.
 
 ## Limitations
 
@@ -58,8 +61,10 @@ a translation can be fluent and wrong.
 """
 
 
-def create_model_card(recipe: Recipe, model_type: str, results: Mapping[str, Any], *, is_validated_on_asr: bool) -> str:
-    noise = recipe.noise
+def create_model_card(
+    recipe: Recipe, model: PreTrainedModel, results: Mapping[str, Any], *, is_validated_on_asr: bool
+) -> str:
+    noise, model_type = recipe.noise, model.config.model_type
     properties = {
         "Architecture": "BiLSTM with attention" if model_type == RobustMTConfig.model_type else model_type,
         "Recipe": recipe.base,
@@ -76,5 +81,6 @@ def create_model_card(recipe: Recipe, model_type: str, results: Mapping[str, Any
         tags=["hf-robust-mt", "speech-translation"],
         metrics=["bleu"],
     )
+    sentence = json.dumps(get_source_prefix(model) + "...", ensure_ascii=False)
     rows = "\n".join(f"| {label} | {value} |" for label, value in properties.items())
-    return TEMPLATE.format(metadata=metadata.to_yaml(), version=__version__, rows=rows)
+    return TEMPLATE.format(metadata=metadata.to_yaml(), version=__version__, rows=rows, sentence=sentence)

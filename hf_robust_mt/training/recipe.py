@@ -15,6 +15,7 @@ from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
 from hf_robust_mt.noise.config import NoiseConfig
 from hf_robust_mt.training.argument_parsing import convert_training_settings, merge_training_settings
 from hf_robust_mt.training.arguments import RobustSeq2SeqTrainingArguments
+from hf_robust_mt.training.noise_selection import CalibrationConfig
 from hf_robust_mt.training.tokenizer_training import TokenizerConfig
 
 BUILT_IN_RECIPES = ("default", "paper")
@@ -54,6 +55,7 @@ class Recipe:
     Attributes:
         base: the built-in recipe that supplies the settings which a file omits.
         model: `RobustMTConfig` fields.
+        calibration: if set, noise that is calibrated on the validation set replaces `noise` where that is possible.
         training: `RobustSeq2SeqTrainingArguments` fields.
         length_penalties: the candidates from which validation BLEU selects; training uses the first.
         fine_tuning: overrides `training` in a run that starts from a trained model.
@@ -63,6 +65,7 @@ class Recipe:
     model: dict[str, Any]
     tokenizer: TokenizerConfig
     noise: NoiseConfig
+    calibration: CalibrationConfig | None
     punctuation_dropout: float
     length_penalties: list[float]
     training: dict[str, Any]
@@ -86,7 +89,7 @@ class Recipe:
         phases = [phase for phase in self.phases if not phase.use_noise] or self.phases
         total = sum(phase.budget_fraction for phase in phases)
         phases = [replace(phase, budget_fraction=phase.budget_fraction / total) for phase in phases]
-        return replace(self, noise=NoiseConfig(kind="none"), phases=phases)
+        return replace(self, noise=NoiseConfig(kind="none"), calibration=None, phases=phases)
 
     def create_fine_tuning_recipe(self, model_type: str) -> Self:
         learning_rate = LSTM_FINE_TUNING_RATE if model_type == RobustMTConfig.model_type else OTHER_FINE_TUNING_RATE
@@ -117,6 +120,11 @@ def _create_recipe(defaults: dict[str, Any], overrides: dict[str, Any], base: st
     ):
         content[section] = defaults[section] | _check_keys(overrides.get(section) or {}, keys, section)
     content["tokenizer"], content["noise"] = TokenizerConfig(**content["tokenizer"]), NoiseConfig(**content["noise"])
+    # A file that names its own noise is not calibrated, unless it also has a calibration section.
+    calibration = overrides.get("calibration", None if overrides.get("noise") else defaults.get("calibration"))
+    if calibration is not None:
+        calibration = CalibrationConfig(**_check_keys(calibration, _get_field_names(CalibrationConfig), "calibration"))
+    content["calibration"] = calibration
     for section in ("training", "fine_tuning"):
         content[section] = merge_training_settings(defaults[section], _read_training_section(overrides, section))
     if not isinstance(content["phases"], list):

@@ -1,23 +1,28 @@
 """A complete training run: corpus, tokenizer, the phases of a recipe, and the saved model."""
 
+import hashlib
 import json
 import logging
 import math
 import time
 from collections.abc import Mapping
 from contextlib import nullcontext
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate.utils import gather_object
 
 from hf_robust_mt.hardware import retain_freed_memory
+from hf_robust_mt.language_options import STORED_LANGUAGES, LanguageOptions
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
-from hf_robust_mt.training.corpus import CorpusFiles, load_corpus
+from hf_robust_mt.training.corpus import Corpus, CorpusFiles, load_corpus
 from hf_robust_mt.training.dropout_schedule import select_dropout
+from hf_robust_mt.training.generated_targets import TargetGenerator
 from hf_robust_mt.training.initialization import create_model
+from hf_robust_mt.training.length_control import fit_length_penalty
 from hf_robust_mt.training.model_card import create_model_card
+from hf_robust_mt.training.noise_selection import calibrate_noise
 from hf_robust_mt.training.phase_arguments import create_phase_arguments
 from hf_robust_mt.training.phases import PhaseContext, run_phases
 from hf_robust_mt.training.recipe import Recipe
@@ -29,13 +34,15 @@ from hf_robust_mt.training.run_directory import (
 )
 from hf_robust_mt.training.run_identity import compute_model_fingerprint, create_run_identity
 from hf_robust_mt.training.validation import Validator
+from hf_robust_mt.translation.languages import configure_languages
 from hf_robust_mt.translation.loading import load_model
+from hf_robust_mt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
 
 # Under a time limit: for the last checkpoint, the saved model and the interpreter's exit.
 SHUTDOWN_SECONDS = 4.0
-RESULTS_FILE_NAME = "train_results.json"
+RESULTS_FILE_NAME, PROFILE_FILE_NAME = "train_results.json", "noise_profile.json"
 
 
 def run_training(
@@ -45,6 +52,8 @@ def run_training(
     overrides: Mapping[str, Any] | None = None,
     *,
     initial_model: str | Path | None = None,
+    languages: LanguageOptions = STORED_LANGUAGES,
+    target_directory: Path | None = None,
     start_time: float | None = None,
 ) -> dict[str, Any] | None:
     """Train and save a model, resuming from the checkpoints in `output_directory` if there are any.
@@ -52,18 +61,21 @@ def run_training(
     Args:
         overrides: training arguments that take precedence over the recipe's.
         initial_model: a directory or Hub id to fine-tune, instead of the recipe's untrained model.
+        target_directory: holds the targets that `initial_model` generates. Defaults to `output_directory`.
         start_time: the `time.monotonic()` value from which `max_minutes` counts. Defaults to now.
     Returns:
         The content of train_results.json on the main process, and None on the others.
     """
     start_time, overrides = start_time or time.monotonic(), overrides or {}
-    model, tokenizer = (None, None) if initial_model is None else load_model(initial_model)
-    if model is not None:
+    model, tokenizer = (None, None) if initial_model is None else load_model(initial_model, languages)
+    if model is None:
+        files.check_targets()
+    else:
         recipe = recipe.create_fine_tuning_recipe(model.config.model_type)
     torch.set_flush_denormal(True)  # Denormal gradients slow a CPU down severalfold.
     retain_freed_memory()
     phase_arguments = [
-        create_phase_arguments(recipe, phase, overrides, output_directory, has_validation=bool(files.valid_targets))
+        create_phase_arguments(recipe, phase, overrides, output_directory, has_validation=files.has_validation)
         for phase in recipe.phases
     ]
     arguments = phase_arguments[0]
@@ -73,49 +85,57 @@ def run_training(
     with lock_output_directory(output_directory) if is_main_process else nullcontext():
         arguments.distributed_state.wait_for_everyone()
         corpus = load_corpus(files, output_directory / WORK_DIRECTORY_NAME / f"corpus-{arguments.process_index}.arrow")
-        run_identity = create_run_identity(recipe, overrides) | {
+        input_identity = {
             "the data fingerprint": corpus.fingerprint[:16],
             "the process count": arguments.world_size,
             "the fingerprint of the initial model": None if model is None else compute_model_fingerprint(model),
+            "the languages": asdict(languages),
         }
+        run_identity = create_run_identity(recipe, overrides) | input_identity
         phase_directories = [Path(item.output_dir) for item in phase_arguments]
         checkpoint, phase_results = find_resume_point(phase_directories, arguments.resume_from_checkpoint, run_identity)
+        deadline = start_time + 60 * (arguments.max_minutes or math.inf) - SHUTDOWN_SECONDS
+        if model is not None:
+            generator = TargetGenerator(Translator(model.to(arguments.device), tokenizer), arguments)
+            path = (target_directory or output_directory) / _create_target_file_name(input_identity)
+            corpus = _generate_missing_targets(corpus, files, generator, path, deadline)
+        if recipe.calibration is not None:
+            recipe = replace(recipe, noise=calibrate_noise(corpus, recipe.calibration) or recipe.noise)
         if checkpoint is not None:
             model, tokenizer = load_model(checkpoint)
         elif model is None:
             model, tokenizer = create_model(recipe, corpus.train_dataset, arguments.seed)
+            configure_languages(model, tokenizer, languages)
         selects_dropout = initial_model is None and "dropout" not in recipe.model
         context = PhaseContext(recipe, corpus, model, tokenizer, run_identity, phase_results, selects_dropout)
-        deadline = start_time + 60 * (arguments.max_minutes or math.inf) - SHUTDOWN_SECONDS
         results = run_phases(context, phase_arguments, checkpoint, deadline)
         if selects_dropout:  # Later fine-tuning inherits the saved value.
             model.config.dropout = select_dropout(len(corpus.train_dataset))
-        results |= _fit_length_penalty(context, deadline)
+        if corpus.valid_dataset is not None:
+            validator = Validator(model, DataCollatorForNoisySeq2Seq(tokenizer, model), corpus.valid_dataset)
+            results |= fit_length_penalty(validator, recipe.length_penalties, deadline)
         if not is_main_process:
             return None
-        text_files = {
-            RESULTS_FILE_NAME: json.dumps(results, indent=2) + "\n",
-            "README.md": create_model_card(
-                recipe, model.config.model_type, results, is_validated_on_asr=files.valid_asr is not None
-            ),
-        }
-        save_finished_model(output_directory, model, tokenizer, text_files)
+        _save_results(context, results, output_directory)
     return results
 
 
-def _fit_length_penalty(context: PhaseContext, deadline: float) -> dict[str, float]:
-    """Store the length penalty with the best validation BLEU in the model, and return that validation's scores."""
-    if context.corpus.valid_dataset is None:
-        return {}
-    validator = Validator(context.model, DataCollatorForNoisySeq2Seq(context.tokenizer), context.corpus.valid_dataset)
-    generation_config = context.model.generation_config
-    metrics_by_penalty = {}
-    for penalty in map(float, context.recipe.length_penalties):
-        start_time, generation_config.length_penalty = time.monotonic(), penalty
-        metrics_by_penalty[penalty] = validator.compute_translation_metrics()
-        if any(gather_object([2 * time.monotonic() - start_time > deadline])):  # No time for another candidate.
-            break
-    best_penalty = max(metrics_by_penalty, key=lambda penalty: metrics_by_penalty[penalty]["bleu"])
-    generation_config.length_penalty = best_penalty
-    metrics = {f"eval_{name}": value for name, value in metrics_by_penalty[best_penalty].items()}
-    return {"length_penalty": best_penalty, **metrics}
+def _create_target_file_name(input_identity: Mapping[str, Any]) -> str:
+    return f"generated-targets-{hashlib.sha256(repr(input_identity).encode()).hexdigest()[:16]}.arrow"
+
+
+def _generate_missing_targets(
+    corpus: Corpus, files: CorpusFiles, generator: TargetGenerator, arrow_path: Path, deadline: float
+) -> Corpus:
+    if files.has_validation and not files.valid_targets:
+        corpus = generator.replace_validation_targets(corpus)
+    return corpus if files.targets else generator.replace_training_targets(corpus, arrow_path, deadline)
+
+
+def _save_results(context: PhaseContext, results: dict[str, Any], output_directory: Path) -> None:
+    recipe, model = context.recipe, context.model
+    card = create_model_card(recipe, model, results, is_validated_on_asr=context.corpus.valid_asr is not None)
+    text_files = {RESULTS_FILE_NAME: json.dumps(results, indent=2) + "\n", "README.md": card}
+    if recipe.calibration is not None and recipe.noise.profile is not None:
+        text_files[PROFILE_FILE_NAME] = recipe.noise.profile.format_json()
+    save_finished_model(output_directory, model, context.tokenizer, text_files)

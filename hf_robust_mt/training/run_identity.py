@@ -22,7 +22,9 @@ _OPERATIONAL_PREFIXES = (
 def create_run_identity(recipe: Recipe, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Return the settings as a flat mapping, whose keys appear in error messages."""
     identity: dict[str, Any] = {}
-    for section, content in (asdict(recipe) | {"training": recipe.training | dict(overrides)}).items():
+    sections = asdict(recipe) | {"training": recipe.training | dict(overrides)}
+    sections["noise"]["profile"] = recipe.noise.profile and repr(recipe.noise.profile)  # A digest of its text.
+    for section, content in sections.items():
         if isinstance(content, dict):
             identity |= {
                 f"{section}.{name}": value

@@ -22,6 +22,19 @@ from hf_robust_mt.translation.translator import Translator
 LOSS_BATCH_SIZE = 32
 
 
+def translate_on_all_processes(translator: Translator, lines: Sequence[str], *, num_beams: int | None) -> list[str]:
+    """Each process translates a share of `lines`, and all receive the whole result."""
+    indices = _get_local_indices(len(lines))
+    local_lines = [lines[index] for index in indices]
+    translations = translator.translate_segments(local_lines, num_beams=num_beams, first_line_number=None)
+    return [translation for _, translation in sorted(gather_object(list(zip(indices, translations, strict=True))))]
+
+
+def _get_local_indices(count: int) -> range:
+    state = PartialState()
+    return range(state.process_index, count, state.num_processes)
+
+
 class Validator:
     """Scores a dataset with the columns `source`, `target` and, for several references, `references`.
 
@@ -32,12 +45,10 @@ class Validator:
         self.model = model
         self.collator = collator
         self.examples = read_examples(KeyedDataset(dataset), range(len(dataset)))
-        process_state = PartialState()
-        self.local_indices = range(process_state.process_index, len(self.examples), process_state.num_processes)
 
     def compute_loss_metrics(self) -> dict[str, float]:
         """Return the cross-entropy per target token, without label smoothing, and its perplexity."""
-        examples = [self.examples[index] for index in self.local_indices]
+        examples = [self.examples[index] for index in _get_local_indices(len(self.examples))]
         examples.sort(key=lambda example: len(example["target"]))
         self.model.eval()
         totals = gather_object([self._sum_losses(batch) for batch in batched(examples, LOSS_BATCH_SIZE)])
@@ -51,11 +62,9 @@ class Validator:
             gc.collect()  # The autocast wrapper of Accelerate retains the previous copy in a reference cycle.
             model = convert_precision(copy.deepcopy(model), precision)
         translator = Translator(model, self.collator.tokenizer, source_prefix=self.collator.source_prefix)
-        sources = [self.examples[index]["source"] for index in self.local_indices]
-        translations = translator.translate_segments(sources, num_beams=num_beams, first_line_number=None)
-        indexed_translations = sorted(gather_object(list(zip(self.local_indices, translations, strict=True))))
+        sources = [example["source"] for example in self.examples]
         inputs = {
-            "predictions": [translation for _, translation in indexed_translations],
+            "predictions": translate_on_all_processes(translator, sources, num_beams=num_beams),
             "references": [example.get("references") or [example["target"]] for example in self.examples],
         }
         metrics = {"bleu": BleuMetric(), "ngram_precision": NgramPrecisionMetric(), "length_ratio": LengthRatioMetric()}

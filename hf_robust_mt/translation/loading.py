@@ -15,11 +15,15 @@ from transformers import (
 from transformers.utils import logging as transformers_logging
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.language_options import STORED_LANGUAGES, LanguageOptions
 from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
 from hf_robust_mt.modeling.tokenization_robust_mt import RobustMTTokenizer
+from hf_robust_mt.translation.languages import configure_languages
 
 
-def load_model(name: str | Path) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+def load_model(
+    name: str | Path, languages: LanguageOptions = STORED_LANGUAGES
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """Load a directory or a Hub id in float32. No remote code or pickle is executed, and no tensor may be missing."""
     check_local_path(str(name))
     try:
@@ -49,11 +53,10 @@ def load_model(name: str | Path) -> tuple[PreTrainedModel, PreTrainedTokenizerBa
             f"starting with {invalid_names[0]}. Restore the model files."
         )
     _check_tokenizer(name, model, tokenizer)
-    if getattr(tokenizer, "src_lang", None) and model.generation_config.forced_bos_token_id is None:
-        raise InputError(
-            f"{name}: the model is multilingual and has no target language. "
-            "Set forced_bos_token_id in its generation_config.json."
-        )
+    try:
+        configure_languages(model, tokenizer, languages)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
     return model, tokenizer
 
 

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from contextlib import ExitStack
+from itertools import batched, chain
 from pathlib import Path
 from typing import Self
 
@@ -11,47 +12,64 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.hardware import retain_freed_memory
-from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
-from hf_robust_mt.modeling.search_batches import select_batch_size, split_by_length
-from hf_robust_mt.search_options import PRECISIONS, check_search_options
+from hf_robust_mt.language_options import LanguageOptions
+from hf_robust_mt.search_options import PRECISIONS, check_model_count, check_search_options
 from hf_robust_mt.text.segmentation import count_words, split_long_sentence, split_sentences
-from hf_robust_mt.translation.batch_decoding import decode_batch, exceeds_position_limit
 from hf_robust_mt.translation.candidates import Candidate, combine_candidate_lists
 from hf_robust_mt.translation.loading import load_model
+from hf_robust_mt.translation.model_adapter import ModelAdapter
 from hf_robust_mt.translation.precision import convert_precision
+from hf_robust_mt.translation.sentence_decoding import SentenceDecoder
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_BEAM_COUNT = 5
 # A sentence of up to the lower bound is never split; the default applies where the model stores no count.
 MIN_SPLIT_WORD_COUNT, DEFAULT_SPLIT_WORD_COUNT, MAX_SPLIT_WORD_COUNT = 20, 100, 200
-# The project's model divides a `generate` call into batches by itself, and runs them concurrently.
-BATCHES_PER_CALL = 32
-# A batch of sentences with more characters than this each has proportionally fewer sentences.
-TYPICAL_SENTENCE_LENGTH = 100
+SENTENCES_PER_SEARCH = 16_384  # Bounds the memory of token ids.
 
 
 class Translator:
     """Translates lines of text with any Transformers sequence-to-sequence model.
 
     A line is split into sentences, and a sentence longer than those that the model was trained on into chunks.
-    `source_prefix` is prepended to each of them.
+
+    Args:
+        source_prefix: prepended to each sentence and chunk. Defaults to the prefix that is stored in each model.
+        other_models: models with their tokenizers, which decode as an ensemble with `model`.
     """
 
-    def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, source_prefix: str = "") -> None:
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        tokenizer: PreTrainedTokenizerBase,
+        *,
+        source_prefix: str | None = None,
+        other_models: Sequence[tuple[PreTrainedModel, PreTrainedTokenizerBase]] = (),
+    ) -> None:
         self.model = model
         self.tokenizer = tokenizer
-        self.source_prefix = source_prefix
+        self._adapters = [ModelAdapter(*pair, source_prefix) for pair in [(model, tokenizer), *other_models]]
+        self._decoder = SentenceDecoder(self._adapters)
 
     @classmethod
-    def from_pretrained(cls, name: str | Path, *, precision: str = "auto", device: str | None = None) -> Self:
-        """Load a directory or a Hub id onto `device`, which defaults to a GPU if there is one."""
+    def from_pretrained(
+        cls, *names: str | Path, precision: str = "auto", device: str | None = None, **languages: str | None
+    ) -> Self:
+        """Load a directory or a Hub id, or several as an ensemble.
+
+        Args:
+            device: defaults to a GPU if there is one.
+            languages: the fields of `LanguageOptions`.
+        """
         if precision not in PRECISIONS:
             raise InputError(f"precision must be one of {', '.join(PRECISIONS)}; received {precision!r}")
+        check_model_count(len(names))
         retain_freed_memory()
-        model, tokenizer = load_model(name)
         device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-        return cls(convert_precision(model.to(device), precision), tokenizer)
+        loaded_pairs = (load_model(name, LanguageOptions(**languages)) for name in names)
+        pairs = [(convert_precision(model.to(device), precision), tokenizer) for model, tokenizer in loaded_pairs]
+        return cls(*pairs[0], other_models=pairs[1:])
 
     def translate_segments(
         self,
@@ -97,7 +115,9 @@ class Translator:
         num_beams = max(num_beams or self.model.generation_config.num_beams or DEFAULT_BEAM_COUNT, n_best or 1)
         sentence_lists = [self._split_line(line) for line in lines]
         distinct_sentences = list(dict.fromkeys(chain.from_iterable(sentence_lists)))
-        candidates_by_sentence = self._decode_sentences(distinct_sentences, num_beams, batch_size, n_best is not None)
+        candidates_by_sentence = self._decode_sentences(
+            distinct_sentences, num_beams, num_beams if n_best else 1, batch_size
+        )
         candidate_lists = [
             combine_candidate_lists([candidates_by_sentence[sentence] for sentence in sentences], n_best or 1)
             for sentences in sentence_lists
@@ -115,7 +135,7 @@ class Translator:
         # Few training sentences are near the maximum, so chunks are shorter than that.
         chunk_word_count = max(1, trained_count * 2 // 3)
         return [
-            self.source_prefix + part
+            part
             for sentence in split_sentences(line)
             for chunk in split_long_sentence(sentence, max_word_count=max_word_count, chunk_word_count=chunk_word_count)
             for part in self._split_to_position_limit(chunk)
@@ -123,7 +143,7 @@ class Translator:
 
     def _split_to_position_limit(self, text: str) -> list[str]:
         """Halve `text` until each part has no more tokens than the model has position embeddings."""
-        if len(text) == 1 or not exceeds_position_limit(self.model, self.tokenizer, self.source_prefix + text):
+        if len(text) == 1 or not any(adapter.exceeds_position_limit(text) for adapter in self._adapters):
             return [text]
         if (word_count := count_words(text)) > 1:
             halves = split_long_sentence(text, max_word_count=1, chunk_word_count=(word_count + 1) // 2)
@@ -132,21 +152,16 @@ class Translator:
         return [part for half in halves for part in self._split_to_position_limit(half)]
 
     def _decode_sentences(
-        self, sentences: Sequence[str], num_beams: int, batch_size: int | None, output_n_best: bool
+        self, sentences: Sequence[str], beam_size: int, result_count: int, batch_size: int | None
     ) -> dict[str, list[Candidate]]:
-        if batch_size is None:
-            batch_count = BATCHES_PER_CALL if self.model.config.model_type == RobustMTConfig.model_type else 1
-            batch_size = batch_count * select_batch_size(self.model.device, num_beams)
         candidates_by_sentence: dict[str, list[Candidate]] = {}
-        was_training = self.model.training
-        self.model.eval()
-        try:
-            for indices in split_by_length(list(map(len, sentences)), batch_size, TYPICAL_SENTENCE_LENGTH):
-                batch = [sentences[index] for index in indices]
-                candidate_lists = decode_batch(
-                    self.model, self.tokenizer, batch, num_beams=num_beams, output_n_best=output_n_best
+        with ExitStack() as stack:
+            for adapter in self._adapters:
+                stack.callback(adapter.model.train, adapter.model.training)
+                adapter.model.eval()
+            for block in batched(sorted(sentences, key=len), SENTENCES_PER_SEARCH):
+                candidate_lists = self._decoder.decode_sentences(
+                    block, beam_size=beam_size, result_count=result_count, batch_size=batch_size
                 )
-                candidates_by_sentence.update(zip(batch, candidate_lists, strict=True))
-        finally:
-            self.model.train(was_training)
+                candidates_by_sentence.update(zip(block, candidate_lists, strict=True))
         return candidates_by_sentence

@@ -100,7 +100,7 @@ def test_output_may_replace_input(run_noise, tmp_path):
     [
         (["--tau", "nan"], "tau must be a number in [0, 1], received nan"),
         (["--tau", "1.5"], "tau must be a number in [0, 1], received 1.5"),
-        (["--noise", "gaussian"], "invalid choice: 'gaussian'"),
+        (["--noise", "gaussian"], "or a profile file; received 'gaussian'"),
         (["--edit-proportions", "0", "0", "0"], "edit_proportions must be"),
         (["--input", "missing.txt"], "missing.txt"),
         (["--vocabulary", "empty.txt"], "--vocabulary empty.txt contains no words"),

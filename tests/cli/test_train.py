@@ -4,7 +4,6 @@ import resource
 import shutil
 import subprocess
 import sys
-from argparse import Namespace
 from pathlib import Path
 
 import pytest
@@ -194,8 +193,8 @@ def test_finished_model_and_running_job_are_not_overwritten(run_train_command, m
 
 def test_named_noise_replaces_the_refinements_of_the_recipe():
     recipe = load_recipe(str(REPOSITORY_ROOT / "training" / "acoustic.yaml"))
-    assert override_noise(recipe, Namespace(noise="deletion", tau=None)).noise == NoiseConfig(kind="deletion", tau=0.05)
-    assert override_noise(recipe, Namespace(noise="auto", tau=0.2)).noise.edit_proportions == (5, 1, 1)
+    assert override_noise(recipe, "deletion", None).noise == NoiseConfig(kind="deletion", tau=0.05)
+    assert override_noise(recipe, "auto", 0.2).noise.edit_proportions == (5, 1, 1)
 
 
 def test_failed_write_gives_one_message(run_train_command, capsys):

@@ -89,8 +89,8 @@ def test_loss_is_divided_by_num_items_in_batch(model):
     torch.testing.assert_close(model(SOURCE_IDS, labels=LABELS, num_items_in_batch=18).loss, mean_loss / 2)
 
 
-@pytest.mark.parametrize(("num_beams", "length_penalty"), [(1, 1.0), (3, 0.0), (4, 1.0)])
-def test_beam_search_equals_the_transformers_search(model, num_beams, length_penalty):
+@pytest.mark.parametrize(("num_beams", "length_penalty"), [(1, 1.0), (3, 0.0), (4, -0.5)])
+def test_beam_search_equals_the_transformers_search(model, num_beams, length_penalty, disable_loop_control):
     settings = {"num_beams": num_beams, "num_return_sequences": num_beams, "max_length": 12}
     model.generation_config.length_penalty = length_penalty
     actual = model.generate(SOURCE_IDS, attention_mask=SOURCE_IDS != 0, **settings)
@@ -141,7 +141,7 @@ def test_rescoring_matches_decoding(model):
     torch.testing.assert_close(output.sequences_scores, expected_scores, atol=1e-4, rtol=1e-4)
 
 
-def test_length_limit_follows_each_source(model):
+def test_length_limit_follows_each_source(model, disable_loop_control):
     with torch.no_grad():
         model.decoder.output_bias[3] = -1000
     assert ((model.generate(SOURCE_IDS) != 0).sum(dim=1) - 1).tolist() == [28, 19, 16]

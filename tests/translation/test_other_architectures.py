@@ -1,8 +1,10 @@
 from dataclasses import astuple
 
 import pytest
+import torch
 
 from hf_robust_mt import Translator
+from hf_robust_mt.evaluation.degenerate_outputs import is_empty_output, is_looping_output
 
 LINES = ["yes", "", "see you later", "a b", "no"]
 
@@ -46,9 +48,31 @@ def test_special_token_text_is_ordinary_text(translator):
 
 
 def test_source_is_split_to_the_position_limit(marian_directory):
-    translator = Translator.from_pretrained(marian_directory)
-    translator.source_prefix = "abcdefghijklmnopqrst "
+    prefix = "abcdefghijklmnopqrst "
+    translator = Translator.from_pretrained(marian_directory, source_prefix=prefix.strip())
     rows = record_input_ids(translator)
     translator.translate_segments(["u" * 16 + "v" * 16 + " " + "w" * 20], num_beams=1)
     texts = translator.tokenizer.decode(rows, skip_special_tokens=True)
-    assert sorted(texts) == [translator.source_prefix + part for part in ("u" * 16, "v" * 16, "w" * 20)]
+    assert sorted(set(texts)) == [prefix + part for part in ("u" * 16, "v" * 16, "w" * 20)]
+
+
+@pytest.mark.parametrize("num_beams", [1, 3])
+def test_search_equals_the_transformers_search(translator, num_beams, disable_loop_control):
+    translator.model.generation_config.update(forced_eos_token_id=None, length_penalty=0.0)
+    lines, tokenizer = ["yes", "see you", "no"], translator.tokenizer
+    for line, actual in zip(lines, translator.translate_segments(lines, num_beams=num_beams), strict=True):
+        inputs = tokenizer(line, return_tensors="pt")
+        lengths = {"min_new_tokens": 1, "max_new_tokens": 3 * inputs.input_ids.numel() + 10}
+        output_ids = translator.model.generate(**inputs, num_beams=num_beams, **lengths)
+        assert actual == " ".join(tokenizer.decode(output_ids[0], skip_special_tokens=True).split())
+
+
+@pytest.mark.parametrize("num_beams", [1, 3])
+@pytest.mark.parametrize("token", ["</s>", "▁", "/", "a"])
+def test_no_translation_is_empty_or_loops(marian_directory, token, num_beams):
+    translator = Translator.from_pretrained(marian_directory, device="cpu")
+    with torch.no_grad():
+        translator.model.final_logits_bias[0, translator.tokenizer.convert_tokens_to_ids(token)] = 50
+    for line, translation in zip(LINES, translator.translate_segments(LINES, num_beams=num_beams), strict=True):
+        assert not is_empty_output(translation, line)
+        assert not is_looping_output(translation, [line])

@@ -10,6 +10,9 @@ tokenizer:
   vocabulary_type: bpe
   vocabulary_size: 4000
 
+# Without --valid-asr and --valid-source, `noise` applies instead.
+calibration: {}
+
 noise:
   kind: unigram
   tau: 0.02

@@ -1,0 +1,1 @@
+"""Word lattices of a speech recogniser."""

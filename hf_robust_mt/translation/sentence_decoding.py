@@ -1,0 +1,94 @@
+"""The beam search on sentences, for one model or an ensemble."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.evaluation.degenerate_outputs import is_empty_output, is_looping_output
+from hf_robust_mt.modeling.beam_search import Hypothesis, SearchConfig
+from hf_robust_mt.modeling.search_batches import search_sources, select_batch_size
+from hf_robust_mt.modeling.step_scorer import StepScorer
+from hf_robust_mt.translation.candidates import Candidate, remove_duplicates
+from hf_robust_mt.translation.model_adapter import ModelAdapter
+from hf_robust_mt.translation.scorers import EnsembleScorer
+
+MIN_RETRY_BEAM_COUNT = 5
+
+
+class SentenceDecoder:
+    """The first of `adapters` supplies the search settings and the length limits."""
+
+    def __init__(self, adapters: Sequence[ModelAdapter]) -> None:
+        self.adapters = adapters
+        self.primary = adapters[0]
+        for number, adapter in enumerate(adapters[1:], 2):
+            if adapter.describe_target_vocabulary() != self.primary.describe_target_vocabulary():
+                raise InputError(
+                    f"models 1 and {number} of the ensemble have different target vocabularies or languages. "
+                    "Combine models that were trained on the same text, or fine-tuned from the same model."
+                )
+
+    def decode_sentences(
+        self, sentences: Sequence[str], *, beam_size: int, result_count: int, batch_size: int | None
+    ) -> list[list[Candidate]]:
+        """Return the distinct candidates of each sentence, best first.
+
+        The search sees only tokens. Where the text of its best candidate is empty or loops, a stricter search follows.
+        """
+        config = self.primary.create_search_config(beam_size, result_count)
+        candidate_lists = self._search_sentences(sentences, config, batch_size)
+        retry_beam_size = max(beam_size, MIN_RETRY_BEAM_COUNT)
+        config = replace(config, beam_size=retry_beam_size, result_count=retry_beam_size, loop_phrase_length=1)
+        indices = [index for index, item in enumerate(sentences) if is_degenerate(candidate_lists[index][0], item)]
+        empty_indices = {
+            index for index in indices if is_empty_output(candidate_lists[index][0].text, sentences[index])
+        }
+        for is_empty in (False, True):
+            if not (group := [index for index in indices if (index in empty_indices) == is_empty]):
+                continue
+            config = replace(config, initially_suppressed_token_ids=self._wordless_token_ids if is_empty else ())
+            retry_lists = self._search_sentences([sentences[index] for index in group], config, batch_size)
+            for index, candidates in zip(group, retry_lists, strict=True):
+                valid_candidates = [item for item in candidates if not is_degenerate(item, sentences[index])]
+                candidate_lists[index] = (valid_candidates or candidates)[:result_count]
+        return candidate_lists
+
+    @cached_property
+    def _wordless_token_ids(self) -> list[int]:
+        texts = self.primary.decode_token_ids([[token_id] for token_id in range(self.primary.target_vocabulary_size)])
+        return [token_id for token_id, text in enumerate(texts) if not any(map(str.isalnum, text))]
+
+    def _search_sentences(
+        self, sentences: Sequence[str], config: SearchConfig, batch_size: int | None
+    ) -> list[list[Candidate]]:
+        source_sets = [adapter.encode_sentences(sentences) for adapter in self.adapters]
+
+        def create_scorer(rows: list[int]) -> StepScorer:
+            scorers = [
+                adapter.create_scorer([sources[row] for row in rows])
+                for adapter, sources in zip(self.adapters, source_sets, strict=True)
+            ]
+            return scorers[0] if len(scorers) == 1 else EnsembleScorer(scorers)
+
+        device = self.primary.model.device
+        batch_size = batch_size or select_batch_size(device, config.beam_size * self.primary.relative_hypothesis_size)
+        max_lengths = self.primary.compute_max_lengths(source_sets[0])
+        beams = search_sources(create_scorer, source_sets[0], max_lengths, config, device=device, batch_size=batch_size)
+        texts = iter(self.primary.decode_token_ids([hypothesis.token_ids for beam in beams for hypothesis in beam]))
+        return [remove_duplicates([_create_candidate(next(texts), item, config) for item in beam]) for beam in beams]
+
+
+def is_degenerate(candidate: Candidate, source: str) -> bool:
+    return is_empty_output(candidate.text, source) or is_looping_output(candidate.text, [source])
+
+
+def _create_candidate(text: str, hypothesis: Hypothesis, config: SearchConfig) -> Candidate:
+    token_count = len(hypothesis.token_ids)
+    return Candidate(
+        text=text,
+        score=hypothesis.score,
+        log_probability=hypothesis.score * token_count**config.length_penalty,
+        token_count=token_count,
+        is_truncated=hypothesis.token_ids[-1] != config.end_token_id,
+    )

@@ -1,0 +1,30 @@
+import pytest
+import torch
+
+from hf_robust_mt.modeling.loop_guard import LoopGuard
+
+
+class UniformScorer:
+    def compute_log_probabilities(self, token_ids):
+        return torch.zeros(*token_ids.shape[:2], 10)
+
+
+def find_forbidden_tokens(tokens, source):
+    guard = LoopGuard(UniformScorer(), [list(map(int, source))], 2, torch.device("cpu"))
+    scores = guard.compute_log_probabilities(torch.tensor([[list(map(int, tokens))]]))
+    return scores[0, 0].isinf().nonzero().flatten().tolist()
+
+
+@pytest.mark.parametrize(
+    ("tokens", "source", "expected_tokens"),
+    [
+        ("44", "1", []),
+        ("45645", "1", []),
+        ("4564578945", "1", [6, 7]),
+        ("4444", "121", [4]),
+        ("4444", "1212", []),
+        ("44444", "1212", [4]),
+    ],
+)
+def test_phrase_is_not_continued_more_often_than_the_source_allows(tokens, source, expected_tokens):
+    assert find_forbidden_tokens(tokens, source) == expected_tokens
