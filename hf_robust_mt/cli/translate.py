@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
-__lazy_modules__ = ["hf_robust_mt.translation.translator"]
+__lazy_modules__ = [
+    "hf_robust_mt.translation.candidates",
+    "hf_robust_mt.translation.lattice_translation",
+    "hf_robust_mt.translation.translator",
+]
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from tqdm import tqdm
 
 from hf_robust_mt.cli.language_options import add_language_options, create_language_options
 from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
+from hf_robust_mt.io.lattices import iterate_lattice_batches
 from hf_robust_mt.io.nbest import format_nbest_row
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import check_readable, iterate_segment_batches
 from hf_robust_mt.search_options import PRECISIONS, check_search_options
+from hf_robust_mt.translation.candidates import Candidate, warn_about_truncation
+from hf_robust_mt.translation.lattice_translation import translate_lattices
 from hf_robust_mt.translation.translator import Translator
 
 # Lines that are read, sorted by length and written together.
-BLOCK_LINE_COUNT = 8192
+BLOCK_LINE_COUNT, BLOCK_LATTICE_COUNT = 8192, 2048
 
 
 def create_parser() -> CommandParser:
@@ -38,7 +45,7 @@ def create_parser() -> CommandParser:
     parser.add_argument("--input", default="-", metavar="SEG", help="source text (default: standard input)")
     parser.add_argument("--output", metavar="FILE", help="output file (default: standard output)")
     for option, help_text in (
-        ("--num-beams", "beam size; 1 is greedy search (default: the model's setting, or 5)"),
+        ("--num-beams", "beam size; 1 is greedy search (default: the model's setting, or 5; 3 per lattice path)"),
         ("--batch-size", "the most sentences per batch (default: chosen for the device)"),
         ("--n-best", "write up to N distinct translations per line as a Moses n-best list"),
     ):
@@ -49,20 +56,31 @@ def create_parser() -> CommandParser:
         default="auto",
         help="weight format (default: auto, which is int8 for a large LSTM on an x86 CPU, and otherwise fp32)",
     )
+    parser.add_argument(
+        "--lattice", action="store_true", help="the input is one PLF lattice per line, or a recogniser's n-best list"
+    )
     add_language_options(parser)
     return parser
 
 
-def translate_block(
-    translator: Translator, lines: Sequence[str], first_index: int, arguments: argparse.Namespace
-) -> list[str]:
-    """Return the output rows of consecutive input lines."""
+def iterate_candidate_blocks(translator: Translator, arguments: argparse.Namespace) -> Iterator[list[list[Candidate]]]:
+    """Yield the candidates of consecutive input lines."""
     options = {"num_beams": arguments.num_beams, "batch_size": arguments.batch_size}
-    if arguments.n_best is None:
-        return translator.translate_segments(lines, first_line_number=first_index + 1, **options)
-    candidate_lists = translator.generate_n_best_lists(
-        lines, n_best=arguments.n_best, first_line_number=first_index + 1, **options
-    )
+    if arguments.lattice:
+        lattice_count = max(1, BLOCK_LATTICE_COUNT // (arguments.num_beams or 1))
+        for lattices in iterate_lattice_batches(arguments.input, max_lattice_count=lattice_count):
+            yield translate_lattices(translator, lattices, **options)
+    else:
+        line_count = max(1, BLOCK_LINE_COUNT // (arguments.n_best or 1))
+        for lines in iterate_segment_batches(arguments.input, max_segment_count=line_count):
+            yield translator.generate_n_best_lists(
+                lines, n_best=arguments.n_best or 1, first_line_number=None, **options
+            )
+
+
+def format_rows(index: int, candidates: Sequence[Candidate], n_best: int | None) -> list[str]:
+    if n_best is None:
+        return [candidates[0].text]
     return [
         format_nbest_row(
             index,
@@ -70,8 +88,7 @@ def translate_block(
             {"log_probability": candidate.log_probability, "token_count": candidate.token_count},
             candidate.score,
         )
-        for index, candidates in enumerate(candidate_lists, first_index)
-        for candidate in candidates
+        for candidate in candidates[:n_best]
     ]
 
 
@@ -82,12 +99,13 @@ def run_command(command_line: Sequence[str]) -> None:
     with open_output(arguments.output) as output:
         languages = asdict(create_language_options(arguments))
         translator = Translator.from_pretrained(*arguments.model, precision=arguments.precision, **languages)
-        block_line_count = max(1, BLOCK_LINE_COUNT // (arguments.n_best or 1))
         line_count = 0
         # With a file as the output, a progress bar on the terminal cannot interleave with translations.
         with tqdm(unit="line", leave=False, disable=None if arguments.output else True) as progress_bar:
-            for lines in iterate_segment_batches(arguments.input, max_segment_count=block_line_count):
-                output.writelines(f"{row}\n" for row in translate_block(translator, lines, line_count, arguments))
+            for candidate_lists in iterate_candidate_blocks(translator, arguments):
+                warn_about_truncation(candidate_lists, first_line_number=line_count + 1)
+                for index, candidates in enumerate(candidate_lists, line_count):
+                    output.writelines(f"{row}\n" for row in format_rows(index, candidates, arguments.n_best))
                 output.flush()
-                line_count += len(lines)
-                progress_bar.update(len(lines))
+                line_count += len(candidate_lists)
+                progress_bar.update(len(candidate_lists))

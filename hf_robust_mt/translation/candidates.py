@@ -1,10 +1,13 @@
 """Scored translations, and their combination across the sentences of a line."""
 
 import heapq
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hf_robust_mt.text.segmentation import join_sentences
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,3 +56,9 @@ def remove_duplicates(candidates: Sequence[Candidate]) -> list[Candidate]:
     for candidate in candidates:
         candidates_by_text.setdefault(candidate.text, candidate)
     return list(candidates_by_text.values())
+
+
+def warn_about_truncation(candidate_lists: Sequence[Sequence[Candidate]], *, first_line_number: int) -> None:
+    for line_number, candidates in enumerate(candidate_lists, first_line_number):
+        if candidates[0].is_truncated:
+            logger.warning("warning: line %d: the translation was cut at the length limit", line_number)

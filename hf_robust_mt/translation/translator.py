@@ -1,6 +1,5 @@
 """Translation of lines: sentence splitting, length-sorted batches and n-best lists."""
 
-import logging
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from itertools import batched, chain
@@ -15,13 +14,11 @@ from hf_robust_mt.hardware import retain_freed_memory
 from hf_robust_mt.language_options import LanguageOptions
 from hf_robust_mt.search_options import PRECISIONS, check_model_count, check_search_options
 from hf_robust_mt.text.segmentation import count_words, split_long_sentence, split_sentences
-from hf_robust_mt.translation.candidates import Candidate, combine_candidate_lists
+from hf_robust_mt.translation.candidates import Candidate, combine_candidate_lists, warn_about_truncation
 from hf_robust_mt.translation.loading import load_model
 from hf_robust_mt.translation.model_adapter import ModelAdapter
 from hf_robust_mt.translation.precision import convert_precision
 from hf_robust_mt.translation.sentence_decoding import SentenceDecoder
-
-logger = logging.getLogger(__name__)
 
 DEFAULT_BEAM_COUNT = 5
 # A sentence of up to the lower bound is never split; the default applies where the model stores no count.
@@ -86,7 +83,9 @@ class Translator:
             batch_size: the most sentences per batch. It does not affect the result in float32.
             first_line_number: numbers the lines in warnings about the length limit; None disables the warnings.
         """
-        candidate_lists = self._translate_lines(lines, None, num_beams, batch_size, first_line_number)
+        candidate_lists = self.generate_n_best_lists(
+            lines, n_best=1, num_beams=num_beams, batch_size=batch_size, first_line_number=first_line_number
+        )
         return [candidates[0].text for candidates in candidate_lists]
 
     def generate_n_best_lists(
@@ -99,33 +98,21 @@ class Translator:
         first_line_number: int | None = 1,
     ) -> list[list[Candidate]]:
         """Return 1 to `n_best` distinct candidates per line, best first. The beam is widened to `n_best`."""
-        return self._translate_lines(lines, n_best, num_beams, batch_size, first_line_number)
-
-    def _translate_lines(
-        self,
-        lines: Iterable[str],
-        n_best: int | None,
-        num_beams: int | None,
-        batch_size: int | None,
-        first_line_number: int | None,
-    ) -> list[list[Candidate]]:
         if isinstance(lines, str):
             raise TypeError("lines must be an iterable of strings, not one string")
         check_search_options(num_beams=num_beams, n_best=n_best, batch_size=batch_size)
-        num_beams = max(num_beams or self.model.generation_config.num_beams or DEFAULT_BEAM_COUNT, n_best or 1)
+        num_beams = max(num_beams or self.model.generation_config.num_beams or DEFAULT_BEAM_COUNT, n_best)
         sentence_lists = [self._split_line(line) for line in lines]
         distinct_sentences = list(dict.fromkeys(chain.from_iterable(sentence_lists)))
         candidates_by_sentence = self._decode_sentences(
-            distinct_sentences, num_beams, num_beams if n_best else 1, batch_size
+            distinct_sentences, num_beams, num_beams if n_best > 1 else 1, batch_size
         )
         candidate_lists = [
-            combine_candidate_lists([candidates_by_sentence[sentence] for sentence in sentences], n_best or 1)
+            combine_candidate_lists([candidates_by_sentence[sentence] for sentence in sentences], n_best)
             for sentences in sentence_lists
         ]
         if first_line_number is not None:
-            for line_number, candidates in enumerate(candidate_lists, first_line_number):
-                if candidates[0].is_truncated:
-                    logger.warning("warning: line %d: the translation was cut at the length limit", line_number)
+            warn_about_truncation(candidate_lists, first_line_number=first_line_number)
         return candidate_lists
 
     def _split_line(self, line: str) -> list[str]:

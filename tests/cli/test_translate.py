@@ -90,3 +90,27 @@ def test_lines_are_answered_at_once_in_utf8_until_the_pipe_closes(model_director
         process.stdin.write(b"Red dog?\n")
         assert process.wait(timeout=60) == 0
         assert process.stderr.read() == b""
+
+
+def test_lattices_give_one_line_each(translate_text):
+    words = ["red", "blue", "green", "dog", "cat", "bird", "house", "tree", "sees", "finds"]
+    large_lattice = tuple(
+        tuple((word, -9 * ((rank - node) % 10), 1) for rank, word in enumerate(words)) for node in range(30)
+    )
+    expected = translate_text(f"\n\n{' '.join(words * 3)}\nRed dog?\n")
+    actual = translate_text(f"()\n\n{large_lattice}\n((('Red', 0, 1),), (('dog?', 0, 1),),)\n", "--lattice")
+    assert [*actual[:2], actual[3]] == ["", "", "Rot hund?"]
+    assert actual[2].lower().replace(".", "").replace("?", "") == expected[2].lower().replace(".", "").replace("?", "")
+
+
+def test_consensus_overrules_the_best_path(translate_text):
+    texts = ["Blue cat sees tree.", "Red dog finds bird house.", "Red dog finds bird tree.", "Red dog finds bird cat."]
+    text = (
+        "".join(f"0 ||| {words} ||| asr= 0 ||| {-0.1 * rank}\n" for rank, words in enumerate(texts)) + "1 ||| ||| 0\n"
+    )
+    best_text, empty_text = translate_text(text, "--lattice")
+    assert best_text.startswith("Rot hund findet vogel")
+    assert empty_text == ""
+    rows = [row.split(" ||| ") for row in translate_text(text, "--lattice", "--n-best", 3)]
+    assert [row[0] for row in rows] == ["0", "0", "0", "1"]
+    assert rows[0][1] == best_text
