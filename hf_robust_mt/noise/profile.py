@@ -73,7 +73,8 @@ class NoiseProfile:
             if (version := content.pop("version", None)) != FORMAT_VERSION:
                 raise InputError(f"its version is {version!r}, and this hf-robust-mt reads version {FORMAT_VERSION}")
             json.dumps(content, ensure_ascii=False).encode()  # Rejects an escaped lone surrogate.
-            return cls(**content | {"confusions": [Confusion(*row) for row in content.get("confusions", ())]})
+            confusions = [Confusion(*row) for row in content.pop("confusions", None)]
+            return cls(**content, confusions=confusions)
         except (OSError, ValueError, TypeError, RecursionError) as error:
             raise InputError(
                 f"{path}: cannot read the noise profile ({error}). Create it with 'robust-mt calibrate'."

@@ -47,6 +47,9 @@ class RobustSeq2SeqTrainingArguments(Seq2SeqTrainingArguments):
     noise_start_fraction: float = field(
         default=0.0, metadata={"help": "The fraction of the run that is trained without word noise."}
     )
+    select_clean_checkpoints: bool = field(
+        default=False, metadata={"help": "A checkpoint from before the start of word noise can be the best one."}
+    )
     restart_after_evaluations: int | None = field(
         default=None,
         metadata={

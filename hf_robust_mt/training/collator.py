@@ -18,6 +18,7 @@ from hf_robust_mt.text.normalization import copy_final_mark, remove_punctuation
 from hf_robust_mt.training.batching import NOISE_KEY_COLUMN, NoiseKey
 from hf_robust_mt.translation.languages import get_source_prefix
 
+MIN_PUNCTUATED_FRACTION = 0.2
 # Marian models take the target language as the first word of the source text.
 _MARIAN_LANGUAGE_TOKEN = re.compile(r">>[\w-]+<<\s*")
 
@@ -84,9 +85,15 @@ class DataCollatorForNoisySeq2Seq:
                 source = remove_punctuation(source).lower()
             else:
                 source = copy_final_mark(source, example["target"])
+                key = key._replace(has_word_noise=key.has_word_noise and self._imitates_punctuated_output())
         if self.noise_model is not None and key.has_word_noise:
             source = self.noise_model.apply_noise(source, seed=key.seed, epoch=key.epoch, index=key.example_index)
         return language_token + source
+
+    def _imitates_punctuated_output(self) -> bool:
+        """If a profile's recogniser emits no punctuation, punctuated sources are the clean share of the mix."""
+        profile = self.noise_model.config.profile if self.noise_model else None
+        return profile is None or profile.punctuated_fraction >= MIN_PUNCTUATED_FRACTION
 
     def _check_columns(self, example: Mapping[str, Any]) -> None:
         if (self.punctuation_dropout > 0 or self.has_word_noise) and NOISE_KEY_COLUMN not in example:

@@ -17,7 +17,7 @@ class CalibrationConfig:
     """The noise rate is the recogniser's edit rate, limited to [min_tau, max_tau]."""
 
     min_tau: float = 0.0
-    max_tau: float = 0.15
+    max_tau: float = 0.1
 
     def __post_init__(self) -> None:
         if not NoiseConfig(tau=self.min_tau).tau <= NoiseConfig(tau=self.max_tau).tau:

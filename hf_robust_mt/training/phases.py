@@ -93,6 +93,8 @@ def _create_trainer(
     noise_model = None
     if recipe.phases[index].use_noise:
         noise_model = NoiseModel.from_texts(corpus.train_dataset["source"], recipe.noise)
+    # Only validation on recogniser output can show whether the noise helps.
+    arguments.select_clean_checkpoints |= recipe.calibration is not None and corpus.valid_asr is not None
     collator = DataCollatorForNoisySeq2Seq(
         context.tokenizer, context.model, noise_model, punctuation_dropout=recipe.punctuation_dropout
     )

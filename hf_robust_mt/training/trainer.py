@@ -181,7 +181,8 @@ class RobustSeq2SeqTrainer(Seq2SeqTrainer):
 
     def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
         """Exclude the checkpoints from before the start of word noise, and let the later checkpoint win a tie."""
-        if self.data_collator.has_word_noise and self.schedule.state.progress <= self.args.noise_start_fraction < 1:
+        is_clean = self.schedule.state.progress <= self.args.noise_start_fraction < 1
+        if is_clean and self.data_collator.has_word_noise and not self.args.select_clean_checkpoints:
             return False
         if self.args.metric_for_best_model and get_selection_metric(self.args, metrics) == self.state.best_metric:
             self.state.best_metric = None
