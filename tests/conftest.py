@@ -97,5 +97,5 @@ def model_directory(task, run_command, tmp_path_factory):
 @pytest.fixture
 def disable_loop_control(monkeypatch):
     """A random model loops, so the search would otherwise differ from that of Transformers."""
-    monkeypatch.setattr("hf_robust_mt.modeling.generation.LOOP_PHRASE_LENGTH", 10_000)
+    monkeypatch.setattr("hf_robust_mt.modeling.search_batches.LoopGuard", lambda scorer, *_: scorer)
     monkeypatch.setattr("hf_robust_mt.translation.sentence_decoding.is_degenerate", lambda *_: False)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.search_options import MAX_BEAM_COUNT
 
 CHARACTER_REFERENCES = {"|": "&#124;", "\n": "&#10;", "&": "&amp;"}
 # An ampersand is escaped only where it starts one of the three references, so `V&L` is unchanged.
@@ -37,6 +38,10 @@ def iterate_nbest_lists(lines: Iterable[str], *, name: str) -> Iterator[list[NBe
             raise InputError(
                 f"{name}:{line_number}: the segment index is {index}, and {current_index + bool(rows)} is expected. "
                 "Indices start at 0 and rise by 1; an empty segment needs a row too."
+            )
+        if len(rows) == MAX_BEAM_COUNT:
+            raise InputError(
+                f"{name}:{line_number}: segment {index} has more than {MAX_BEAM_COUNT:,} rows. Keep the best."
             )
         rows.append(row)
     if rows:

@@ -1,6 +1,5 @@
 """The Python Lattice Format of Moses: a tuple of nodes, each a tuple of `('word', score, distance)` arcs."""
 
-import math
 import re
 
 from hf_robust_mt.errors import InputError
@@ -9,15 +8,12 @@ from hf_robust_mt.lattices.lattice import Arc, Lattice
 MAX_ARC_COUNT = 100_000
 MAX_SCORE_MAGNITUDE = 1e30
 EPSILON_WORDS = ("*EPS*", "<eps>", "<epsilon>", "<s>", "</s>", "!NULL")
-# A logarithm that is positive only by rounding is below this value.
-MIN_EVIDENT_PROBABILITY = 0.01
-ZERO_PROBABILITY_SCORE = -100.0
 EXAMPLE = "((('a', -0.1, 1), ('the', -2.3, 1),), (('cat', 0, 1),),)"
 
 _NUMBER = r"[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+"
 _SEPARATOR = r"\s*+(?:,\s*+|(?=\)))"
 _ARC = re.compile(
-    r"""\(\s*+u?(?P<word>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")\s*+,\s*+"""
+    r"""\(\s*+u?(?P<word>'(?:[^'\\]|\\[^xuU])*+'|"(?:[^"\\]|\\[^xuU])*+")\s*+,\s*+"""
     rf"(?P<score>{_NUMBER})\s*+,\s*+(?P<distance>\d{{1,9}}+)\s*+,?\s*+\){_SEPARATOR}",
     re.ASCII,
 )
@@ -28,17 +24,13 @@ _ESCAPE = re.compile(r"""\\(['"\\])""")
 
 
 def parse_plf(line: str, *, location: str) -> Lattice:
-    """Parse one lattice in linear time. Scores that all lie in [0, 1] are probabilities, and others logarithms."""
+    """Parse one lattice in linear time."""
     if not line.strip():
         return []
     nodes = _parse_nodes(line, location)
+    while nodes and not nodes[-1]:  # Some writers list the final node.
+        nodes.pop()
     _check_structure(nodes, location)
-    scores = [arc.score for arcs in nodes for arc in arcs]
-    if scores and min(scores) >= 0 and MIN_EVIDENT_PROBABILITY < max(scores) <= 1:
-        return [
-            [arc._replace(score=math.log(arc.score) if arc.score else ZERO_PROBABILITY_SCORE) for arc in arcs]
-            for arcs in nodes
-        ]
     return nodes
 
 
@@ -47,7 +39,7 @@ def _parse_nodes(line: str, location: str) -> list[list[Arc]]:
         if not (match := pattern.match(line, position)):
             raise InputError(
                 f"{location}: invalid PLF lattice at character {position + 1}, {line[position : position + 30]!r}. "
-                f"Expected a line such as {EXAMPLE}."
+                f"Expected a line such as {EXAMPLE}, without \\x or \\u escapes."
             )
         return match.end()
 

@@ -42,14 +42,14 @@ def find_best_paths(lattice: Lattice, path_count: int) -> list[LatticePath]:
             if (suffix := suffixes_by_link.setdefault(link, len(links))) == len(links):
                 links.append(link)
             best_suffixes[node].append((suffix, scores[link]))
-    return [LatticePath(_spell_suffix(links, suffix), score) for suffix, score in best_suffixes[0]]
+    return [LatticePath(_join_suffix_words(links, suffix), score) for suffix, score in best_suffixes[0]]
 
 
 def _add_log_probabilities(first: float, second: float) -> float:
     return max(first, second) + math.log1p(math.exp(-abs(first - second)))
 
 
-def _spell_suffix(links: Sequence[tuple[str, int]], suffix: int) -> str:
+def _join_suffix_words(links: Sequence[tuple[str, int]], suffix: int) -> str:
     words = []
     while suffix:
         word, suffix = links[suffix]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from .loop_guard import LoopRule
 from .step_scorer import StepScorer
 from .top_scores import find_top_scores
 
@@ -25,14 +26,13 @@ class SearchConfig:
     Attributes:
         forced_token_id: the first token of each hypothesis, such as a language token. `min_length` and
             `initially_suppressed_token_ids` apply to the tokens after it.
-        loop_phrase_length: see `LoopGuard`.
     """
 
     beam_size: int
     result_count: int
     length_penalty: float
     min_length: int
-    loop_phrase_length: int
+    loop_rule: LoopRule
     start_token_id: int
     end_token_id: int
     forced_token_id: int | None

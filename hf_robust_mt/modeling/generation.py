@@ -10,6 +10,7 @@ from transformers import GenerationConfig, GenerationMixin
 from transformers.generation.utils import GenerateBeamEncoderDecoderOutput
 
 from .beam_search import Hypothesis, SearchConfig
+from .loop_guard import LoopRule
 from .search_batches import pad_sources, search_sources, select_batch_size
 from .step_scorer import DecoderScorer, StepScorer
 from .vocabulary import END_TOKEN_ID, PAD_TOKEN_ID, START_TOKEN_ID, UNKNOWN_TOKEN_ID
@@ -21,8 +22,9 @@ GENERATION_DEFAULTS = {
     "suppress_tokens": [PAD_TOKEN_ID, UNKNOWN_TOKEN_ID, START_TOKEN_ID],
 }
 EXTRA_LENGTH = 10
-# Tokens. A shorter phrase would limit numbers that are spelled digit by digit.
-LOOP_PHRASE_LENGTH = 4
+# A shorter phrase would limit numbers that are spelled digit by digit. Single source tokens set the count, since a
+# repeated target phrase can translate source phrases that differ in inflection.
+LOOP_RULE = LoopRule(phrase_length=4, source_phrase_length=1)
 # Settings that `search_beams` implements or that do not affect a result.
 _SUPPORTED_SETTINGS = {
     *GENERATION_DEFAULTS,
@@ -63,7 +65,7 @@ def create_search_config(settings: dict[str, Any]) -> SearchConfig:
         result_count=result_count,
         length_penalty=float(settings.get("length_penalty", 1.0)),
         min_length=settings.get("min_new_tokens", 0),
-        loop_phrase_length=LOOP_PHRASE_LENGTH,
+        loop_rule=LOOP_RULE,
         start_token_id=settings["decoder_start_token_id"],
         end_token_id=settings["eos_token_id"],
         forced_token_id=settings.get("forced_bos_token_id"),

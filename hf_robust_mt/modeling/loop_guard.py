@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,22 +10,25 @@ from torch import Tensor
 from .step_scorer import StepScorer
 
 
+class LoopRule(NamedTuple):
+    """A phrase may occur once more than the most frequent phrase of the source. Both lengths are in tokens."""
+
+    phrase_length: int
+    source_phrase_length: int
+
+
 class LoopGuard:
-    """A `StepScorer` that forbids continuing a phrase as before, once the phrase has occurred too often.
+    """A `StepScorer` that forbids continuing a phrase as before, once it has the most occurrences that `rule` allows.
 
-    The occurrences need not be adjacent, since a model evades such a rule with small variations.
-
-    Args:
-        sources: a phrase may occur once more than the most frequent pair of tokens in the sentence's source.
-        phrase_length: in tokens.
+    The occurrences need not be adjacent, since the copies in a loop often differ by a token.
     """
 
     def __init__(
-        self, scorer: StepScorer, sources: Sequence[Sequence[int]], phrase_length: int, device: torch.device
+        self, scorer: StepScorer, sources: Sequence[Sequence[int]], rule: LoopRule, device: torch.device
     ) -> None:
         self.scorer = scorer
-        self.phrase_length = phrase_length
-        max_counts = [1 + max(Counter(pairwise(source)).values(), default=1) for source in sources]
+        self.phrase_length = rule.phrase_length
+        max_counts = [1 + _count_most_frequent_phrase(source, rule.source_phrase_length) for source in sources]
         self.max_counts = torch.tensor(max_counts, device=device)[:, None, None]
 
     def compute_log_probabilities(self, token_ids: Tensor) -> Tensor:
@@ -42,3 +45,7 @@ class LoopGuard:
         self.scorer.select_rows(parent_rows, sentence_rows)
         if sentence_rows is not None:
             self.max_counts = self.max_counts[sentence_rows]
+
+
+def _count_most_frequent_phrase(token_ids: Sequence[int], length: int) -> int:
+    return max(Counter(zip(*(token_ids[offset:] for offset in range(length)), strict=False)).values(), default=1)

@@ -50,7 +50,7 @@ def search_sources(
     def search_batch(rows: list[int]) -> list[list[Hypothesis]]:
         batch = [sources[row] for row in rows]
         return search_beams(
-            LoopGuard(create_scorer(rows), batch, config.loop_phrase_length, device),
+            LoopGuard(create_scorer(rows), batch, config.loop_rule, device),
             torch.tensor([max_lengths[row] for row in rows], device=device),
             is_empty=torch.tensor([set(source) <= {config.end_token_id} for source in batch], device=device),
             config=config,

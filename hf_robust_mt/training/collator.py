@@ -17,6 +17,7 @@ from hf_robust_mt.noise.model import NoiseModel
 from hf_robust_mt.text.normalization import copy_final_mark, remove_punctuation
 from hf_robust_mt.training.batching import NOISE_KEY_COLUMN, NoiseKey
 from hf_robust_mt.translation.languages import get_source_prefix
+from hf_robust_mt.translation.model_adapter import escape_special_tokens
 
 MIN_PUNCTUATED_FRACTION = 0.2
 # Marian models take the target language as the first word of the source text.
@@ -62,10 +63,12 @@ class DataCollatorForNoisySeq2Seq:
         options: dict[str, Any] = {"padding": True, "split_special_tokens": True, "return_tensors": "pt"}
         if self.position_count is not None:
             options |= {"truncation": True, "max_length": self.position_count}
-        encoding = self.tokenizer([self.source_prefix + self.create_source(example) for example in examples], **options)
+        sources = escape_special_tokens(self.tokenizer, list(map(self.create_source, examples)))
+        encoding = self.tokenizer([self.source_prefix + source for source in sources], **options)
         batch = {"input_ids": encoding["input_ids"], "attention_mask": encoding["attention_mask"]}
         if "target" in examples[0]:
-            encoding = self.tokenizer(text_target=[example["target"] for example in examples], **options)
+            targets = escape_special_tokens(self.tokenizer, [example["target"] for example in examples])
+            encoding = self.tokenizer(text_target=targets, **options)
             batch["labels"] = encoding["input_ids"].masked_fill(encoding["attention_mask"] == 0, IGNORED_LABEL)
             if self.create_decoder_input_ids is not None:
                 batch["decoder_input_ids"] = self.create_decoder_input_ids(batch["labels"])

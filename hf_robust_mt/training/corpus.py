@@ -71,7 +71,7 @@ class CorpusFiles:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Corpus:
-    """Where the files have no targets, the clean source takes their place."""
+    """Where the files have no targets, the clean source is used as the target."""
 
     train_dataset: Dataset
     valid_dataset: Dataset | None
@@ -87,7 +87,7 @@ def load_corpus(files: CorpusFiles, arrow_path: Path) -> Corpus:
     pair_digest = write_pairs(_iterate_usable_pairs(files), arrow_path)
     return Corpus(
         train_dataset=Dataset.from_file(str(arrow_path)),
-        valid_dataset=create_validation_set(columns[0], reference_sets) if columns else None,
+        valid_dataset=_create_validation_set(columns[0], reference_sets) if columns else None,
         valid_asr=columns[0] if files.valid_asr else None,
         valid_transcripts=columns[bool(files.valid_asr)] if files.valid_source else None,
         fingerprint=hashlib.sha256(repr((columns, pair_digest, bool(files.targets))).encode()).hexdigest(),
@@ -110,7 +110,7 @@ def write_pairs(pairs: Iterable[tuple[str, str]], arrow_path: Path) -> str:
     return digest.hexdigest()
 
 
-def create_validation_set(sources: Sequence[str], reference_sets: Sequence[Sequence[str]]) -> Dataset:
+def _create_validation_set(sources: Sequence[str], reference_sets: Sequence[Sequence[str]]) -> Dataset:
     references = [list(row) for row in zip(*reference_sets, strict=True)]
     return Dataset.from_dict({"source": sources, "target": reference_sets[0], "references": references})
 

@@ -27,6 +27,8 @@ class CalibrationConfig:
 def calibrate_noise(corpus: Corpus, config: CalibrationConfig) -> NoiseConfig | None:
     """Return None if the corpus has no recogniser output with transcripts, or if that output has no error."""
     if corpus.valid_asr is None or corpus.valid_transcripts is None:
+        if corpus.valid_asr is not None:
+            logger.warning("warning: without --valid-source, the noise cannot be calibrated on --valid-asr")
         return None
     statistics = collect_wer_statistics(
         corpus.valid_asr, corpus.valid_transcripts, normalize=True, reference_name="--valid-source"

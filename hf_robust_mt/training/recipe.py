@@ -19,7 +19,12 @@ from hf_robust_mt.training.noise_selection import CalibrationConfig
 from hf_robust_mt.training.tokenizer_training import TokenizerConfig
 
 BUILT_IN_RECIPES = ("default", "paper")
-LSTM_FINE_TUNING_RATE, OTHER_FINE_TUNING_RATE = 1e-3, 5e-5
+# The fine-tuning settings of each model type. T5 has larger weights than the others, and no label smoothing.
+FINE_TUNING_SETTINGS = {
+    RobustMTConfig.model_type: {"learning_rate": 1e-3},
+    **{name: {"learning_rate": 3e-4, "label_smoothing_factor": 0.0} for name in ("t5", "mt5")},
+}
+OTHER_FINE_TUNING_SETTINGS = {"learning_rate": 5e-5}
 # The corpus and the tokenizer determine the other fields of the model config.
 MODEL_KEYS = [
     name
@@ -92,8 +97,8 @@ class Recipe:
         return replace(self, noise=NoiseConfig(kind="none"), calibration=None, phases=phases)
 
     def create_fine_tuning_recipe(self, model_type: str) -> Self:
-        learning_rate = LSTM_FINE_TUNING_RATE if model_type == RobustMTConfig.model_type else OTHER_FINE_TUNING_RATE
-        training = merge_training_settings(self.training, {"learning_rate": learning_rate}, self.fine_tuning)
+        settings = FINE_TUNING_SETTINGS.get(model_type, OTHER_FINE_TUNING_SETTINGS)
+        training = merge_training_settings(self.training, settings, self.fine_tuning)
         return replace(self, training=training, phases=[Phase(name="fine-tuning")])
 
 

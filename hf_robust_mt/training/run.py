@@ -1,6 +1,5 @@
 """A complete training run: corpus, tokenizer, the phases of a recipe, and the saved model."""
 
-import hashlib
 import json
 import logging
 import math
@@ -16,7 +15,7 @@ import torch
 from hf_robust_mt.hardware import retain_freed_memory
 from hf_robust_mt.language_options import STORED_LANGUAGES, LanguageOptions
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
-from hf_robust_mt.training.corpus import Corpus, CorpusFiles, load_corpus
+from hf_robust_mt.training.corpus import CorpusFiles, load_corpus
 from hf_robust_mt.training.dropout_schedule import select_dropout
 from hf_robust_mt.training.generated_targets import TargetGenerator
 from hf_robust_mt.training.initialization import create_model
@@ -61,7 +60,7 @@ def run_training(
     Args:
         overrides: training arguments that take precedence over the recipe's.
         initial_model: a directory or Hub id to fine-tune, instead of the recipe's untrained model.
-        target_directory: holds the targets that `initial_model` generates. Defaults to `output_directory`.
+        target_directory: holds the generated targets that runs of equal length share. Defaults to `output_directory`.
         start_time: the `time.monotonic()` value from which `max_minutes` counts. Defaults to now.
     Returns:
         The content of train_results.json on the main process, and None on the others.
@@ -96,9 +95,14 @@ def run_training(
         checkpoint, phase_results = find_resume_point(phase_directories, arguments.resume_from_checkpoint, run_identity)
         deadline = start_time + 60 * (arguments.max_minutes or math.inf) - SHUTDOWN_SECONDS
         if model is not None:
-            generator = TargetGenerator(Translator(model.to(arguments.device), tokenizer), arguments)
-            path = (target_directory or output_directory) / _create_target_file_name(input_identity)
-            corpus = _generate_missing_targets(corpus, files, generator, path, deadline)
+            corpus = TargetGenerator(
+                translator=Translator(model.to(arguments.device), tokenizer),
+                arguments=arguments,
+                directory=target_directory or output_directory,
+                identity=input_identity,
+                reuses_partial_results=checkpoint is not None or target_directory is not None,
+                deadline=deadline,
+            ).generate_missing_targets(corpus, files)
         if recipe.calibration is not None:
             recipe = replace(recipe, noise=calibrate_noise(corpus, recipe.calibration) or recipe.noise)
         if checkpoint is not None:
@@ -118,18 +122,6 @@ def run_training(
             return None
         _save_results(context, results, output_directory)
     return results
-
-
-def _create_target_file_name(input_identity: Mapping[str, Any]) -> str:
-    return f"generated-targets-{hashlib.sha256(repr(input_identity).encode()).hexdigest()[:16]}.arrow"
-
-
-def _generate_missing_targets(
-    corpus: Corpus, files: CorpusFiles, generator: TargetGenerator, arrow_path: Path, deadline: float
-) -> Corpus:
-    if files.has_validation and not files.valid_targets:
-        corpus = generator.replace_validation_targets(corpus)
-    return corpus if files.targets else generator.replace_training_targets(corpus, arrow_path, deadline)
 
 
 def _save_results(context: PhaseContext, results: dict[str, Any], output_directory: Path) -> None:

@@ -4,6 +4,7 @@ import difflib
 import logging
 import re
 from collections.abc import Collection
+from dataclasses import asdict
 from typing import Any
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -13,6 +14,7 @@ from hf_robust_mt.language_options import LanguageOptions
 
 logger = logging.getLogger(__name__)
 
+_MARIAN_PREFIX = re.compile(r"^>>.*?<< ")
 _T5_TASK = re.compile(r"translation_(\w+)_to_(\w+)")
 _LANGUAGE_CODE = re.compile(r"[a-z]{2,3}_[A-Za-z]{2,4}")  # deu_Latn, de_DE
 
@@ -23,13 +25,24 @@ def get_source_prefix(model: PreTrainedModel) -> str:
 
 def configure_languages(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, options: LanguageOptions) -> None:
     """Apply `options`, or the stored values where they are unset, and store the result in the model's config."""
-    source = options.source_language or getattr(model.config, "source_language", None)
-    target = options.target_language or getattr(model.config, "target_language", None)
+    stored = LanguageOptions(**{name: getattr(model.config, name, None) for name in asdict(options)})
+    source, target = (
+        options.source_language or stored.source_language,
+        options.target_language or stored.target_language,
+    )
     prefix = options.source_prefix
     if hasattr(tokenizer, "src_lang"):
         source, target = _set_language_tokens(model, tokenizer, source, target)
-    elif prefix is None and (options.target_language or getattr(model.config, "source_prefix", None) is None):
-        prefix = _select_task_prefix(model, source, target) or _select_marian_prefix(tokenizer, target)
+    elif len(tokens := getattr(tokenizer, "supported_language_codes", ())) > 1:
+        target = _match_language(target, [token[2:-2] for token in tokens], "--target-language")
+        text = _MARIAN_PREFIX.sub("", stored.source_prefix or "") if prefix is None else prefix
+        prefix = f">>{target}<< {text}"
+    elif task_prefixes := _list_task_prefixes(model):
+        if prefix is None and (options.source_language or options.target_language or stored.source_prefix is None):
+            source, target = _match_language_pair(task_prefixes, source, target)
+            prefix = task_prefixes[source, target]
+    elif prefix is None and target and stored.target_language and target.lower() != stored.target_language.lower():
+        raise InputError(f"the model translates into {stored.target_language}, and --target-language is {target}.")
     if prefix and not prefix[-1].isspace():
         prefix += " "
     settings = {"source_language": source, "target_language": target, "source_prefix": prefix}
@@ -57,24 +70,21 @@ def _set_language_tokens(
     return source, target
 
 
-def _select_task_prefix(model: PreTrainedModel, source: str | None, target: str | None) -> str | None:
+def _list_task_prefixes(model: PreTrainedModel) -> dict[tuple[str, str], str]:
+    """Return the prefix of each pair of languages, for a model like T5."""
     tasks = getattr(model.config, "task_specific_params", None) or {}
-    prefixes = {
+    return {
         (match[1], match[2]): settings["prefix"]
         for name, settings in tasks.items()
         if (match := _T5_TASK.fullmatch(name)) and "prefix" in settings
     }
-    if not prefixes:
-        return None
+
+
+def _match_language_pair(pairs: Collection[tuple[str, str]], source: str | None, target: str | None) -> tuple[str, str]:
     remedy = " For another language, give --source-prefix."
-    target = _match_language(target, {pair[1] for pair in prefixes}, "--target-language", remedy)
-    sources = [pair[0] for pair in prefixes if pair[1] == target]
-    return prefixes[_match_language(source or sources[0], sources, "--source-language", remedy), target]
-
-
-def _select_marian_prefix(tokenizer: PreTrainedTokenizerBase, target: str | None) -> str | None:
-    codes = [token[2:-2] for token in getattr(tokenizer, "supported_language_codes", ())]
-    return f">>{_match_language(target, codes, '--target-language')}<<" if len(codes) > 1 else None
+    target = _match_language(target, {pair[1] for pair in pairs}, "--target-language", remedy)
+    sources = [pair[0] for pair in pairs if pair[1] == target]
+    return _match_language(source or sources[0], sources, "--source-language", remedy), target
 
 
 def _match_language(language: str | None, codes: Collection[str], option: str, remedy: str = "") -> str:

@@ -10,11 +10,12 @@ from hf_robust_mt.lattices.lattice import Lattice, LatticePath, find_best_paths
 from hf_robust_mt.translation.candidates import Candidate, remove_duplicates
 from hf_robust_mt.translation.translator import Translator
 
-# The fixed cost is better spent on more paths than on a wider beam for each.
+# All values are selected on Fisher dev2. At equal cost, 6 paths with a beam of 3 beat 8 with 2 and 16 with 1.
 PATH_COUNT, PATH_BEAM_COUNT = 6, 3
-# A translation's log weight is linear in the score of its path and in its own log probability, which is low for a
-# path with recognition errors. Both weights are fitted on Fisher dev2.
-PATH_SCORE_WEIGHT, TRANSLATION_SCORE_WEIGHT = 0.2, 0.26
+MAX_PATH_SCORE_DIFFERENCE = 4.0
+# A translation's log weight is the scaled sum of its path's score and its own log probability, which is low for a path
+# with recognition errors. A bonus per token offsets a part of the advantage that short translations have.
+SCORE_SCALE, LENGTH_BONUS_FRACTION = 0.3, 0.5
 
 
 def translate_lattices(
@@ -26,7 +27,7 @@ def translate_lattices(
         num_beams: the beam size for each path. Defaults to `PATH_BEAM_COUNT`.
     """
     num_beams = num_beams or PATH_BEAM_COUNT
-    path_lists = [find_best_paths(lattice, PATH_COUNT) for lattice in lattices]
+    path_lists = list(map(_select_paths, lattices))
     texts = list(dict.fromkeys(path.text for paths in path_lists for path in paths))
     candidate_lists = translator.generate_n_best_lists(
         texts, n_best=num_beams, num_beams=num_beams, batch_size=batch_size, first_line_number=None
@@ -38,9 +39,18 @@ def translate_lattices(
     ]
 
 
+def _select_paths(lattice: Lattice) -> list[LatticePath]:
+    """An empty path has a translation with probability 1, so it is kept only where it is the best path."""
+    best_path, *other_paths = find_best_paths(lattice, PATH_COUNT)
+    min_score = best_path.score - MAX_PATH_SCORE_DIFFERENCE
+    return [best_path, *(path for path in other_paths if path.score > min_score and path.text.strip())]
+
+
 def _rank_candidates(pairs: Sequence[tuple[LatticePath, Candidate]]) -> list[Candidate]:
+    first_candidate = pairs[0][1]
+    token_bonus = -LENGTH_BONUS_FRACTION * first_candidate.log_probability / max(first_candidate.token_count, 1)
     log_weights = [
-        PATH_SCORE_WEIGHT * path.score + TRANSLATION_SCORE_WEIGHT * candidate.log_probability
+        SCORE_SCALE * (path.score + candidate.log_probability + token_bonus * candidate.token_count)
         for path, candidate in pairs
     ]
     max_log_weight = max(log_weights)

@@ -19,6 +19,15 @@ from hf_robust_mt.translation.scorers import TransformerScorer
 TRANSFORMER_HYPOTHESIS_SIZE = 4
 
 
+def escape_special_tokens(tokenizer: PreTrainedTokenizerBase, texts: Sequence[str]) -> list[str]:
+    """Return texts in which the text of a special token, such as `</s>`, encodes as ordinary text."""
+    if not tokenizer.is_fast:
+        return list(texts)
+    # Its subword model matches special tokens even with `split_special_tokens`, so a space interrupts them.
+    pattern = re.compile("|".join(map(re.escape, tokenizer.all_special_tokens)))
+    return [pattern.sub(lambda match: f"{match[0][0]} {match[0][1:]}", text) for text in texts]
+
+
 class ModelAdapter:
     """`source_prefix` defaults to the one that is stored in the model."""
 
@@ -62,12 +71,7 @@ class ModelAdapter:
         return self.position_count < math.inf and len(self.encode_sentences([sentence])[0]) > self.position_count
 
     def encode_sentences(self, sentences: Sequence[str]) -> list[list[int]]:
-        """Prepend the prefix, and encode the text of a special token, such as `</s>`, as ordinary text."""
-        if self.tokenizer.is_fast:
-            # Its subword model matches special tokens even with `split_special_tokens`, so a space interrupts them.
-            pattern = re.compile("|".join(map(re.escape, self.tokenizer.all_special_tokens)))
-            sentences = [pattern.sub(lambda match: f"{match[0][0]} {match[0][1:]}", item) for item in sentences]
-        texts = [self.source_prefix + sentence for sentence in sentences]
+        texts = [self.source_prefix + sentence for sentence in escape_special_tokens(self.tokenizer, sentences)]
         return self.tokenizer(texts, split_special_tokens=True, verbose=False)["input_ids"]
 
     def decode_token_ids(self, sequences: list[list[int]]) -> list[str]:

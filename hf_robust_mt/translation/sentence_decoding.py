@@ -7,6 +7,7 @@ from functools import cached_property
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.evaluation.degenerate_outputs import is_empty_output, is_looping_output
 from hf_robust_mt.modeling.beam_search import Hypothesis, SearchConfig
+from hf_robust_mt.modeling.loop_guard import LoopRule
 from hf_robust_mt.modeling.search_batches import search_sources, select_batch_size
 from hf_robust_mt.modeling.step_scorer import StepScorer
 from hf_robust_mt.translation.candidates import Candidate, remove_duplicates
@@ -14,6 +15,7 @@ from hf_robust_mt.translation.model_adapter import ModelAdapter
 from hf_robust_mt.translation.scorers import EnsembleScorer
 
 MIN_RETRY_BEAM_COUNT = 5
+RETRY_LOOP_RULE = LoopRule(phrase_length=1, source_phrase_length=2)
 
 
 class SentenceDecoder:
@@ -21,11 +23,16 @@ class SentenceDecoder:
 
     def __init__(self, adapters: Sequence[ModelAdapter]) -> None:
         self.adapters = adapters
-        self.primary = adapters[0]
+        self.primary_adapter = adapters[0]
+        languages = {getattr(adapter.model.config, "target_language", None) for adapter in adapters} - {None}
+        if len(languages) > 1:
+            raise InputError(
+                f"the models of the ensemble have different target languages: {', '.join(sorted(map(str, languages)))}."
+            )
         for number, adapter in enumerate(adapters[1:], 2):
-            if adapter.describe_target_vocabulary() != self.primary.describe_target_vocabulary():
+            if adapter.describe_target_vocabulary() != self.primary_adapter.describe_target_vocabulary():
                 raise InputError(
-                    f"models 1 and {number} of the ensemble have different target vocabularies or languages. "
+                    f"models 1 and {number} of the ensemble have different target vocabularies. "
                     "Combine models that were trained on the same text, or fine-tuned from the same model."
                 )
 
@@ -36,10 +43,10 @@ class SentenceDecoder:
 
         The search sees only tokens. Where the text of its best candidate is empty or loops, a stricter search follows.
         """
-        config = self.primary.create_search_config(beam_size, result_count)
+        config = self.primary_adapter.create_search_config(beam_size, result_count)
         candidate_lists = self._search_sentences(sentences, config, batch_size)
         retry_beam_size = max(beam_size, MIN_RETRY_BEAM_COUNT)
-        config = replace(config, beam_size=retry_beam_size, result_count=retry_beam_size, loop_phrase_length=1)
+        config = replace(config, beam_size=retry_beam_size, result_count=retry_beam_size, loop_rule=RETRY_LOOP_RULE)
         indices = [index for index, item in enumerate(sentences) if is_degenerate(candidate_lists[index][0], item)]
         empty_indices = {
             index for index in indices if is_empty_output(candidate_lists[index][0].text, sentences[index])
@@ -56,7 +63,9 @@ class SentenceDecoder:
 
     @cached_property
     def _wordless_token_ids(self) -> list[int]:
-        texts = self.primary.decode_token_ids([[token_id] for token_id in range(self.primary.target_vocabulary_size)])
+        texts = self.primary_adapter.decode_token_ids(
+            [[token_id] for token_id in range(self.primary_adapter.target_vocabulary_size)]
+        )
         return [token_id for token_id, text in enumerate(texts) if not any(map(str.isalnum, text))]
 
     def _search_sentences(
@@ -71,11 +80,15 @@ class SentenceDecoder:
             ]
             return scorers[0] if len(scorers) == 1 else EnsembleScorer(scorers)
 
-        device = self.primary.model.device
-        batch_size = batch_size or select_batch_size(device, config.beam_size * self.primary.relative_hypothesis_size)
-        max_lengths = self.primary.compute_max_lengths(source_sets[0])
+        device = self.primary_adapter.model.device
+        batch_size = batch_size or select_batch_size(
+            device, config.beam_size * self.primary_adapter.relative_hypothesis_size
+        )
+        max_lengths = self.primary_adapter.compute_max_lengths(source_sets[0])
         beams = search_sources(create_scorer, source_sets[0], max_lengths, config, device=device, batch_size=batch_size)
-        texts = iter(self.primary.decode_token_ids([hypothesis.token_ids for beam in beams for hypothesis in beam]))
+        texts = iter(
+            self.primary_adapter.decode_token_ids([hypothesis.token_ids for beam in beams for hypothesis in beam])
+        )
         return [remove_duplicates([_create_candidate(next(texts), item, config) for item in beam]) for beam in beams]
 
 

@@ -114,3 +114,10 @@ def test_consensus_overrules_the_best_path(translate_text):
     rows = [row.split(" ||| ") for row in translate_text(text, "--lattice", "--n-best", 3)]
     assert [row[0] for row in rows] == ["0", "0", "0", "1"]
     assert rows[0][1] == best_text
+
+
+def test_improbable_paths_are_ignored(translate_text):
+    text = "0 ||| zebra quux xylophone jazz ||| -0.1\n0 |||  ||| -0.2\n0 ||| Good. ||| -5\n"
+    texts = [row.split(" ||| ")[1] for row in translate_text(text, "--lattice", "--n-best", 10)]
+    assert len(texts) == 3
+    assert all(texts)

@@ -29,8 +29,9 @@ def test_plf_with_quotes_epsilons_and_optional_commas(line):
     assert parse_plf(line, location="x") == [[("a", -0.5, 1), ("it's", -1, 2)], [("", 0, 2), ("b'c", -2, 2)]]
 
 
-def test_probabilities_become_logarithms():
-    [arcs] = parse_plf("((('a', 0.75, 1), ('b', 0.25, 1),),)", location="x")
+@pytest.mark.parametrize("text", ["((('a', 0.75, 1), ('b', 0.25, 1),),(),)", "0 ||| a ||| 0.75\n0 ||| b ||| 0.25"])
+def test_probabilities_become_logarithms(read_lattices, text):
+    [[arcs]] = read_lattices(text)
     assert [arc.score for arc in arcs] == [math.log(0.75), math.log(0.25)]
 
 
@@ -44,7 +45,8 @@ def test_empty_lattices_and_file_variants(read_lattices):
         ("((('a', 0, 2),),)", "distance 2"),
         ("((('a', 0, 0),),)", "distance 0"),
         ("((('a', 1e999, 1),),)", "out of range"),
-        ("((('a', 0, 1),),(),)", "no path"),
+        ("((('a', 0, 1),),(),(('b', 0, 1),),)", "no path"),
+        (r"(((u'ma\xf1ana', 0, 1),),)", "escapes"),
         ("((('a', 0, 1),),", "invalid PLF"),
         ("((('a', 0, 1),),) x", "invalid PLF"),
         ("((('a', __import__('os'), 1),),)", "invalid PLF"),
@@ -63,6 +65,11 @@ def test_invalid_plf_names_the_line(read_lattices, line, message):
 def test_mutated_plf_gives_a_path_or_an_input_error(start, length, replacement):
     with suppress(InputError):
         assert find_best_paths(parse_plf(LATTICE[:start] + replacement + LATTICE[start + length :], location="x"), 1)
+
+
+def test_n_best_list_above_the_limit_is_rejected(read_lattices):
+    with pytest.raises(InputError, match=r"input:1001: .*1,000 rows"):
+        read_lattices("0 ||| a ||| -1\n" * 1001)
 
 
 def test_n_best_list_is_read_across_batches(read_lattices):

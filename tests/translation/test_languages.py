@@ -5,6 +5,8 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from hf_robust_mt import DataCollatorForNoisySeq2Seq, InputError, NoiseConfig, NoiseModel, Translator
 from hf_robust_mt.cli.main import main
+from hf_robust_mt.language_options import LanguageOptions
+from hf_robust_mt.translation.languages import configure_languages
 from hf_robust_mt.translation.loading import load_model
 
 # The language options, and the tokens that start each source and each label.
@@ -69,4 +71,32 @@ def test_report_and_sweep_take_the_languages(nllb_directory, tmp_path):
     sweep += ["--noises", "unigram", "--fine-tuning-steps", 1, "--output-dir", tmp_path / "sweep"]
     assert main(["sweep", *map(str, common + sweep)]) == 0
     assert len((tmp_path / "sweep" / "results.tsv").read_text().splitlines()) == 4
-    assert len(list((tmp_path / "sweep").rglob("generated-targets-*"))) == 1
+    assert len(list((tmp_path / "sweep").rglob("generated-*"))) == 1
+
+
+def test_prefix_does_not_replace_the_marian_language_token(multilingual_marian_directory):
+    model, tokenizer = load_model(
+        multilingual_marian_directory, LanguageOptions(target_language="deu", source_prefix="hi")
+    )
+    assert model.config.source_prefix == ">>deu<< hi "
+    configure_languages(model, tokenizer, LanguageOptions(target_language="fra"))
+    assert model.config.source_prefix == ">>fra<< hi "
+
+
+def test_conflicting_languages_are_rejected(multilingual_t5_directory, model_directory):
+    pairs = [load_model(multilingual_t5_directory, LanguageOptions(target_language=code)) for code in ("de", "fr")]
+    with pytest.raises(InputError, match="different target languages: de, fr"):
+        Translator(*pairs[0], other_models=pairs[1:])
+    with pytest.raises(InputError, match="does not accept --source-language 'es'"):
+        configure_languages(*pairs[0], LanguageOptions(source_language="es"))
+    pair = load_model(model_directory, LanguageOptions(target_language="de"))
+    with pytest.raises(InputError, match="translates into de"):
+        configure_languages(*pair, LanguageOptions(target_language="fr"))
+
+
+def test_collator_keeps_the_text_of_a_special_token_as_text(t5_directory):
+    model, tokenizer = load_model(t5_directory)
+    batch = DataCollatorForNoisySeq2Seq(tokenizer, model)([{"source": "a </s> <pad> b", "target": "a </s> b"}])
+    assert all(
+        {*batch[name][0, :-1].tolist()}.isdisjoint(tokenizer.all_special_ids) for name in ("input_ids", "labels")
+    )

@@ -38,7 +38,7 @@ training:
   metric_for_best_model: bleu
 
 fine_tuning:
-  # Without a learning_rate key, the rate is 1e-3 for the LSTM and 5e-5 for another architecture.
+  # Without a learning_rate key, the rate is 1e-3 for the LSTM, 3e-4 for T5 and 5e-5 for another architecture.
   num_train_epochs: 6
   min_steps: 400
   noise_start_fraction: 0.0
