@@ -1,7 +1,7 @@
 """Batched beam search that drops finished sentences.
 
-It ranks as the Transformers beam search does. A sentence stops once its finished hypotheses outscore the active ones at
-the current length. Each has its own length limit, so a result does not depend on the other sentences of the batch.
+It ranks as the Transformers beam search does. A sentence stops once no active hypothesis can outscore the finished ones
+within `LOOKAHEAD_LENGTH` more tokens. Each has its own length limit, so a result does not depend on its batch.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,8 @@ from .loop_guard import LoopRule
 from .step_scorer import StepScorer
 from .top_scores import find_top_scores
 
+# A sentence usually ends with two almost certain tokens: a mark and end-of-sentence.
+LOOKAHEAD_LENGTH = 2
 _NO_TOKEN = -1
 
 
@@ -97,8 +99,9 @@ def search_beams(
         )
         parent_rows = parent_rows.gather(1, active_indices)
 
-        is_settled |= active.scores[:, 0] / normalizer <= finished.scores[:, 0]
-        can_improve = active.scores[:, 0] / normalizer > finished.scores[:, config.result_count - 1]
+        score_bounds = active.scores[:, 0] / max(normalizer, (length + LOOKAHEAD_LENGTH) ** config.length_penalty)
+        is_settled |= score_bounds <= finished.scores[:, 0]
+        can_improve = score_bounds > finished.scores[:, config.result_count - 1]
         rows = None
         if not can_improve.all():
             results.token_ids[sentence_indices, :, : length + 1] = finished.token_ids

@@ -18,7 +18,7 @@ noise:
   tau: 0.02
 
 punctuation_dropout: 0.7
-length_penalties: [1.0, 0.5, 0.0, 1.5]
+length_penalties: [1.0, 0.5, 0.0, 1.25]
 
 training:
   max_tokens_per_batch: 1000
