@@ -26,7 +26,18 @@ def asr_path(task, tmp_path):
 
 
 def test_auto_noise_learns_the_confusions_of_the_recogniser(task, model_directory, asr_path, tmp_path):
-    options = ["--model", model_directory, "--valid-asr", asr_path, "--max-steps", 100, "--learning-rate", 5e-3]
+    options = [
+        "--model",
+        model_directory,
+        "--valid-asr",
+        asr_path,
+        "--max-steps",
+        100,
+        "--learning-rate",
+        5e-3,
+        "--tau",
+        0.1,
+    ]
     assert run_train_command(task, tmp_path / "model", *task.get_data_options(), *options) == 0
     profile = NoiseProfile.from_file(tmp_path / "model" / "noise_profile.json")
     assert [confusion[1:3] for confusion in profile.confusions] == [("tree", "three")]
