@@ -113,7 +113,7 @@ def test_models_load_one_at_a_time_in_command_line_order(run_report, model_direc
     write_segments({"transcript": sources, "asr": asr_segments, "reference": targets, "weak": translations}, 1)
     load_translator, loaded_models = Translator.from_pretrained, weakref.WeakSet()
 
-    def load_only_translator(name):
+    def load_only_translator(name, **_languages):
         assert not loaded_models
         translator = load_translator(name)
         loaded_models.add(translator.model)
