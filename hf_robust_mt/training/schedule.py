@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 
 # The greatest share of the time limit that is reserved for validation after the last step.
 MAX_RESERVED_FRACTION = 0.3
+# Passes beyond this count only try more length penalties, so they are reserved only within a smaller share.
+REQUIRED_VALIDATION_COUNT, MAX_OPTIONAL_FRACTION = 3, 0.05
 # Intermediate validations are skipped once one has taken more than this share of the time limit.
 MAX_VALIDATION_FRACTION = 0.01
 # Under a time limit, progress maps to a Transformers schedule of this many steps.
@@ -102,7 +104,9 @@ class TrainingSchedule(TrainerCallback):
         if args.world_size > 1:
             self._synchronize_clocks(args)
         reserved_seconds = args.reserved_validation_count * self.state.validation_seconds
-        reserved_seconds = min(reserved_seconds, MAX_RESERVED_FRACTION * self.time_limit)
+        required_seconds = REQUIRED_VALIDATION_COUNT * self.state.validation_seconds
+        max_seconds = max(required_seconds, MAX_OPTIONAL_FRACTION * self.time_limit)
+        reserved_seconds = min(reserved_seconds, max_seconds, MAX_RESERVED_FRACTION * self.time_limit)
         return self.state.elapsed_seconds / (self.time_limit - reserved_seconds)
 
     def _apply_fractional_intervals(self, args: Any, control: TrainerControl) -> None:
