@@ -39,7 +39,7 @@ def create_parser() -> CommandParser:
         " \\\n    --test-asr test.asr.es --test-transcript test.es --test-reference test.en"
         " \\\n    --output-dir my-sweep --max-minutes 60",
     )
-    parser.usage = "%(prog)s [RECIPE] --source SEG... --target SEG... --test-asr SEG ... --output-dir DIR [options]"
+    parser.usage = "%(prog)s [RECIPE] --source SEG... [--target SEG...] --test-asr SEG ... --output-dir DIR [options]"
     add_training_options(parser, max_steps_help="optimizer steps of pretraining")
     parser.add_argument("--test-asr", required=True, metavar="SEG", help="recogniser output of the test set")
     parser.add_argument("--test-transcript", required=True, metavar="SEG", help="clean source of the test set")

@@ -57,12 +57,12 @@ def search_sources(
             cancellation=cancellation,
         )
 
-    if device.type == "cpu" and not torch.is_autocast_enabled("cpu"):  # Autocast is local to a thread.
+    is_concurrent = device.type == "cpu" and not torch.is_autocast_enabled("cpu")  # Autocast is local to a thread.
+    if is_concurrent:
         worker_share = math.ceil(len(sources) / min(torch.get_num_threads(), MAX_WORKER_COUNT))
         batch_size = min(batch_size, max(worker_share, MIN_HYPOTHESIS_COUNT // config.beam_size))
-        results = map_in_threads(search_batch, batches := _split_by_length(sources, batch_size), cancellation)
-    else:
-        results = list(map(search_batch, batches := _split_by_length(sources, batch_size)))
+    batches = _split_by_length(sources, batch_size)
+    results = map_in_threads(search_batch, batches, cancellation) if is_concurrent else map(search_batch, batches)
     beams_by_row = dict(zip(chain.from_iterable(batches), chain.from_iterable(results), strict=True))
     return [beams_by_row[row] for row in range(len(sources))]
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from hf_robust_mt.errors import InputError
 
@@ -81,18 +81,9 @@ class NoiseProfile:
             ) from error
 
     def format_json(self) -> str:
-        """Return the file's content, with one word or confusion per line."""
-
-        def format_value(value: Any) -> str:
-            if isinstance(value, Mapping):
-                return json.dumps(value, ensure_ascii=False, indent=4).replace("\n}", "\n  }")
-            if isinstance(value, list | tuple):
-                return "[" + ",".join(f"\n    {json.dumps(row, ensure_ascii=False)}" for row in value) + "\n  ]"
-            return json.dumps(value)
-
         content = {"format": FORMAT_NAME, "version": FORMAT_VERSION}
         content |= {field.name: getattr(self, field.name) for field in fields(self)}
-        return "{" + ",".join(f'\n  "{name}": {format_value(value)}' for name, value in content.items()) + "\n}\n"
+        return json.dumps(content, ensure_ascii=False, indent=1) + "\n"
 
 
 def _is_count(value: object) -> bool:

@@ -17,9 +17,7 @@ class CalibrationConfig:
     """The noise rate is the recogniser's edit rate, limited to [min_tau, max_tau]."""
 
     min_tau: float = 0.0
-    max_tau: float = (
-        0.03  # At 0.1, runs of under 10 epochs lose BLEU on clean input and gain none on recogniser output.
-    )
+    max_tau: float = 0.03  # Short runs gain nothing from 0.1, and lose BLEU on clean input.
 
     def __post_init__(self) -> None:
         if not NoiseConfig(tau=self.min_tau).tau <= NoiseConfig(tau=self.max_tau).tau:

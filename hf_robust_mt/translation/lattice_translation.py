@@ -10,7 +10,7 @@ from hf_robust_mt.lattices.lattice import Lattice, LatticePath, find_best_paths
 from hf_robust_mt.translation.candidates import Candidate, remove_duplicates
 from hf_robust_mt.translation.translator import Translator
 
-# All values are selected on Fisher dev2. At equal cost, 6 paths with a beam of 3 beat 8 with 2 and 16 with 1.
+# All values are selected on Fisher dev2. At equal cost, a beam of 3 beats more paths with a narrower beam.
 PATH_COUNT, PATH_BEAM_COUNT = 6, 3
 MAX_PATH_SCORE_DIFFERENCE = 4.0
 # A translation's log weight is the scaled sum of its path's score and its own log probability, which is low for a path

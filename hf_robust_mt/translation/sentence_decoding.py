@@ -47,13 +47,11 @@ class SentenceDecoder:
         candidate_lists = self._search_sentences(sentences, config, batch_size)
         retry_beam_size = max(beam_size, MIN_RETRY_BEAM_COUNT)
         config = replace(config, beam_size=retry_beam_size, result_count=retry_beam_size, loop_rule=RETRY_LOOP_RULE)
-        indices = [index for index, item in enumerate(sentences) if is_degenerate(candidate_lists[index][0], item)]
-        empty_indices = {
-            index for index in indices if is_empty_output(candidate_lists[index][0].text, sentences[index])
-        }
-        for is_empty in (False, True):
-            if not (group := [index for index in indices if (index in empty_indices) == is_empty]):
-                continue
+        indices_by_emptiness: dict[bool, list[int]] = {}
+        for index, (sentence, (best, *_)) in enumerate(zip(sentences, candidate_lists, strict=True)):
+            if is_degenerate(best, sentence):
+                indices_by_emptiness.setdefault(is_empty_output(best.text, sentence), []).append(index)
+        for is_empty, group in indices_by_emptiness.items():
             config = replace(config, initially_suppressed_token_ids=self._wordless_token_ids if is_empty else ())
             retry_lists = self._search_sentences([sentences[index] for index in group], config, batch_size)
             for index, candidates in zip(group, retry_lists, strict=True):
