@@ -11,7 +11,8 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from hf_robust_mt.errors import InputError, OutputError
-from hf_robust_mt.translation.loading import load_model, silence_transformers
+from hf_robust_mt.neural.loading import silence_transformers
+from hf_robust_mt.translation.loading import load_model
 
 logger = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ MAX_BEAM_COUNT, MAX_MODEL_COUNT = 1000, 64
 PRECISIONS = ("auto", "fp32", "bf16", "int8")
 
 
-def check_model_count(model_count: int) -> None:
+def check_model_count(model_count: int, *, noun: str = "models") -> None:
     if not 1 <= model_count <= MAX_MODEL_COUNT:
-        raise InputError(f"expected 1 to {MAX_MODEL_COUNT} models, received {model_count}")
+        raise InputError(f"expected 1 to {MAX_MODEL_COUNT} {noun}, received {model_count}")
 
 
 def check_search_options(*, num_beams: int | None, n_best: int | None, batch_size: int | None) -> None:

@@ -2,15 +2,21 @@
 
 import os
 import random
+import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
+
+from hf_robust_mt.cli.main import main
 
 # Test processes run in parallel, and oversubscribed OpenMP threads are slow.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
 
 LEXICON = {
     "red": "rot",
@@ -82,6 +88,26 @@ def run_command():
         return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, timeout=300, **options)
 
     return run_with_arguments
+
+
+@pytest.fixture
+def run_main(tmp_path, monkeypatch, capfd):
+    """Run a command line in this interpreter and in `tmp_path`, and return its standard output or its error.
+
+    `files` maps names to the text to write first.
+    """
+    monkeypatch.chdir(tmp_path)
+
+    def run_command_line(command_line, files=None, *, status=0):
+        for name, text in (files or {}).items():
+            Path(name).write_text(text, encoding="utf-8", newline="")
+        capfd.readouterr()
+        actual_status = main(shlex.split(command_line))
+        output, error = capfd.readouterr()
+        assert actual_status == status, error
+        return error if status else output
+
+    return run_command_line
 
 
 @pytest.fixture(scope="session")

@@ -79,11 +79,7 @@ def align_words(reference_words: Sequence[str], hypothesis_words: Sequence[str])
     """Align two sequences of at most `MAX_WORD_COUNT` words each. A longer one raises `InputError`."""
     check_word_count(len(reference_words), location="reference_words")
     check_word_count(len(hypothesis_words), location="hypothesis_words")
-    # RapidFuzz compares strings by their hashes, which can collide.
-    vocabulary: defaultdict[str, int] = defaultdict(count().__next__)
-    reference_ids = list(map(vocabulary.__getitem__, reference_words))
-    hypothesis_ids = list(map(vocabulary.__getitem__, hypothesis_words))
-    return WordAlignment(reference_words, hypothesis_words, tuple(_iterate_errors(reference_ids, hypothesis_ids)))
+    return WordAlignment(reference_words, hypothesis_words, tuple(iterate_errors(reference_words, hypothesis_words)))
 
 
 def check_word_count(word_count: int, *, location: str) -> None:
@@ -99,7 +95,11 @@ def _iterate_matches(reference_start: int, hypothesis_start: int, *, reference_s
         yield Edit(EditType.MATCH, reference_start + offset, hypothesis_start + offset)
 
 
-def _iterate_errors(reference_ids: list[int], hypothesis_ids: list[int]) -> Iterator[Edit]:
+def iterate_errors(reference_words: Sequence[str], hypothesis_words: Sequence[str]) -> Iterator[Edit]:
+    # RapidFuzz compares strings by their hashes, which can collide.
+    vocabulary: defaultdict[str, int] = defaultdict(count().__next__)
+    reference_ids = list(map(vocabulary.__getitem__, reference_words))
+    hypothesis_ids = list(map(vocabulary.__getitem__, hypothesis_words))
     boundaries = _find_window_boundaries(reference_ids, hypothesis_ids)
     for (reference_start, hypothesis_start), (reference_stop, hypothesis_stop) in pairwise(boundaries):
         reference_window = reference_ids[reference_start:reference_stop]

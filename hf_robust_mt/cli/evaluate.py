@@ -1,22 +1,23 @@
 """`robust-mt evaluate`: score translations against references."""
 
-__lazy_modules__ = ["hf_robust_mt.evaluation.wer"]
+__lazy_modules__ = ["hf_robust_mt.alignment.documents", "hf_robust_mt.evaluation.wer"]
 
 import argparse
 from collections.abc import Mapping, Sequence
 
-from hf_robust_mt.cli.parsing import CommandParser, parse_seed
+from hf_robust_mt.alignment.documents import get_document_ids, read_documents, resegment_segments
+from hf_robust_mt.cli.parsing import CommandParser, add_document_options, parse_seed
 from hf_robust_mt.cli.scoring_options import add_scoring_options
 from hf_robust_mt.evaluation.characters import collect_character_statistics
 from hf_robust_mt.evaluation.corpus import check_corpus
 from hf_robust_mt.evaluation.formatting import format_summary
-from hf_robust_mt.evaluation.groups import group_segments, read_labeled_segments
+from hf_robust_mt.evaluation.groups import RECORD_FIELDS_BY_GROUPING, get_record_labels, group_segments
 from hf_robust_mt.evaluation.scores import collect_system_statistics
 from hf_robust_mt.evaluation.significance import DEFAULT_SEED, warn_if_bootstrap_unreliable
 from hf_robust_mt.evaluation.summary import EvaluationStatistics, summarize_statistics
 from hf_robust_mt.evaluation.wer import collect_wer_statistics
 from hf_robust_mt.io.output import open_output
-from hf_robust_mt.io.segments import read_aligned_segments
+from hf_robust_mt.io.segments import check_standard_input_count, read_aligned_records
 from hf_robust_mt.io.specification import parse_specification
 
 
@@ -30,6 +31,13 @@ def create_parser() -> CommandParser:
     add_scoring_options(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object with unrounded scores")
     add_analysis_arguments(parser)
+    group = parser.add_argument_group("unsegmented input")
+    group.add_argument(
+        "--resegment",
+        action="store_true",
+        help="cut --hypothesis and --baseline into the lines of the first reference, and --asr into --transcript's",
+    )
+    add_document_options(group)
     return parser
 
 
@@ -57,19 +65,34 @@ def parse_options(command_line: Sequence[str]) -> argparse.Namespace:
     options = parser.parse_args(command_line)
     if (options.asr is None) != (options.transcript is None):
         parser.error("--asr and --transcript must be given together")
+    if (options.hypothesis_documents or options.reference_documents) and not options.resegment:
+        parser.error("--hypothesis-documents and --reference-documents require --resegment")
     return options
 
 
 def read_inputs(options: argparse.Namespace) -> tuple[dict[str, list[str]], dict[str, list[int]] | None]:
     """Return the segments of each specification, and the segment indices of each group."""
-    inputs = [*options.reference, options.transcript, options.hypothesis, options.baseline, options.asr]
+    reference = options.reference[0]
+    outputs = [(options.hypothesis, reference), (options.baseline, reference), (options.asr, options.transcript)]
+    outputs = [pair for pair in outputs if pair[0] is not None]
+    label_file = None if options.group_by in RECORD_FIELDS_BY_GROUPING else options.group_by
+    inputs = [*options.reference, options.transcript, label_file, options.reference_documents]
+    check_standard_input_count([*inputs, *(output for output, _ in outputs), options.hypothesis_documents])
+    inputs += [] if options.resegment else [output for output, _ in outputs]
     specifications = [specification for specification in inputs if specification is not None]
+    records = dict(zip(specifications, read_aligned_records(specifications), strict=True))
+    segments = {specification: [record.text for record in items] for specification, items in records.items()}
+    for output, target in outputs if options.resegment else ():
+        reference_ids = get_document_ids(records[reference], segments.get(options.reference_documents))
+        lines, ids = read_documents(output, options.hypothesis_documents)
+        segments[output] = resegment_segments(lines, segments[target], hypothesis_ids=ids, reference_ids=reference_ids)
     if options.group_by is None:
-        segment_sets, groups = read_aligned_segments(specifications), None
-    else:
-        segment_sets, labels = read_labeled_segments(specifications, group_by=options.group_by)
-        groups = group_segments(labels)
-    return dict(zip(specifications, segment_sets, strict=True)), groups
+        return segments, None
+    if options.group_by == "document" and options.reference_documents is not None:
+        label_file = options.reference_documents
+    return segments, group_segments(
+        segments[label_file] if label_file else get_record_labels(records, options.group_by)
+    )
 
 
 def collect_statistics(options: argparse.Namespace, segments: Mapping[str, list[str]]) -> EvaluationStatistics:

@@ -24,6 +24,12 @@ COMMAND_SUMMARIES = {
     "wer": "compute the word error rate of recogniser output",
     "report": "write an HTML report on the robustness of translation systems",
     "sweep": "compare noise kinds and rates by fine-tuning one model with each",
+    "transcribe": "recognise the speech in recordings",
+    "rover": "combine the transcripts of several recognisers by voting",
+    "train-punctuator": "train a model that restores punctuation and case",
+    "punctuate": "restore punctuation and case",
+    "resegment": "cut a hypothesis into the lines of its reference",
+    "translate-speech": "translate recordings to text or subtitles",
     "push": "upload a trained model to the Hugging Face Hub",
 }
 SIGNAL_EXIT_STATUS_OFFSET = 128
@@ -74,7 +80,7 @@ def main(command_line: Sequence[str] | None = None) -> int:
     configure_logging()
     try:
         with unwind_on_termination():
-            importlib.import_module(f"hf_robust_mt.cli.{command}").run_command(command_line[1:])
+            importlib.import_module(f"hf_robust_mt.cli.{command.replace('-', '_')}").run_command(command_line[1:])
         if sys.stdout is not None:
             sys.stdout.flush()
     except BrokenPipeError:

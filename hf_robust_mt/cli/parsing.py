@@ -27,6 +27,20 @@ class CommandParser(argparse.ArgumentParser):
         raise InputError(f"{message}. See '{self.prog} --help'.")
 
 
+def add_input_option(parser: argparse.ArgumentParser, description: str) -> None:
+    parser.add_argument("--input", default="-", metavar="SEG", help=f"{description} (default: standard input)")
+
+
+def add_output_option(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--output", metavar="FILE", help="output file (default: standard output)")
+
+
+def add_document_options(parser: argparse._ActionsContainer) -> None:
+    for side in ("hypothesis", "reference"):
+        help_text = f"the document id of each {side} line (default: those of an XML or CTM file)"
+        parser.add_argument(f"--{side}-documents", metavar="SEG", help=help_text)
+
+
 def parse_positive_integer(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"expected a positive integer, received {text!r}")

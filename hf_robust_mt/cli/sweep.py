@@ -6,12 +6,12 @@ __lazy_modules__ = ["hf_robust_mt.experiments.sweep", "hf_robust_mt.experiments.
 
 from collections.abc import Sequence
 
+from hf_robust_mt.cli.budget_options import get_process_start_time
 from hf_robust_mt.cli.language_options import create_language_options
 from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer, parse_seed
 from hf_robust_mt.cli.training_options import (
     add_training_options,
     create_corpus_files,
-    get_process_start_time,
     parse_recipe_options,
 )
 from hf_robust_mt.experiments.sweep import run_sweep

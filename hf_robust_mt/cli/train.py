@@ -13,12 +13,12 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from hf_robust_mt.cli.budget_options import get_process_start_time
 from hf_robust_mt.cli.language_options import create_language_options
 from hf_robust_mt.cli.parsing import CommandParser
 from hf_robust_mt.cli.training_options import (
     add_training_options,
     create_corpus_files,
-    get_process_start_time,
     parse_recipe_options,
 )
 from hf_robust_mt.hub import check_push_request, push_model

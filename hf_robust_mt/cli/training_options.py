@@ -9,15 +9,12 @@ __lazy_modules__ = [
 ]
 
 import argparse
-import time
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-import psutil
-
+from hf_robust_mt.cli.budget_options import add_budget_options
 from hf_robust_mt.cli.language_options import add_language_options
-from hf_robust_mt.cli.parsing import parse_positive_float, parse_positive_integer, parse_seed
+from hf_robust_mt.cli.parsing import parse_positive_integer
 from hf_robust_mt.training.argument_parsing import TrainingSettingsParser
 from hf_robust_mt.training.corpus import CorpusFiles
 from hf_robust_mt.training.recipe import Recipe, load_recipe
@@ -33,23 +30,12 @@ def add_training_options(parser: argparse.ArgumentParser, *, max_steps_help: str
         "--valid-asr", metavar="SEG", help="recogniser output for the validation source; it selects the checkpoint"
     )
     parser.add_argument("--valid-target", nargs="+", default=[], metavar="SEG", help="one file per reference")
-    parser.add_argument(
-        "--output-dir", "--output_dir", required=True, type=Path, metavar="DIR", help="output directory"
-    )
     parser.add_argument("--model", help="start from this model directory or Hub id")
-    for option, parse_value, help_text in (
-        ("--max-steps", parse_positive_integer, max_steps_help),
-        ("--max-minutes", parse_positive_float, "time limit of the command; the learning rate schedule follows it"),
-        ("--max-tokens-per-batch", parse_positive_integer, "padded tokens per batch and process"),
-        ("--seed", parse_seed, "random seed (default: 42)"),
-    ):
-        parser.add_argument(option, type=parse_value, metavar="N", help=help_text)
+    add_budget_options(parser, max_steps_help=max_steps_help)
+    parser.add_argument(
+        "--max-tokens-per-batch", type=parse_positive_integer, metavar="N", help="padded tokens per batch and process"
+    )
     add_language_options(parser)
-
-
-def get_process_start_time() -> float:
-    """Return the `time.monotonic()` value at which the interpreter started."""
-    return time.monotonic() - (time.time() - psutil.Process().create_time())
 
 
 def create_corpus_files(arguments: argparse.Namespace) -> CorpusFiles:

@@ -15,7 +15,7 @@ from dataclasses import asdict
 from tqdm import tqdm
 
 from hf_robust_mt.cli.language_options import add_language_options, create_language_options
-from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
+from hf_robust_mt.cli.parsing import CommandParser, add_input_option, add_output_option, parse_positive_integer
 from hf_robust_mt.io.lattices import iterate_lattice_batches
 from hf_robust_mt.io.nbest import format_nbest_row
 from hf_robust_mt.io.output import open_output
@@ -42,8 +42,8 @@ def create_parser() -> CommandParser:
         required=True,
         help="model directory or Hub id; several decode as an ensemble",
     )
-    parser.add_argument("--input", default="-", metavar="SEG", help="source text (default: standard input)")
-    parser.add_argument("--output", metavar="FILE", help="output file (default: standard output)")
+    add_input_option(parser, "source text")
+    add_output_option(parser)
     for option, help_text in (
         ("--num-beams", "beam size; 1 is greedy search (default: the model's setting, or 5; 3 per lattice path)"),
         ("--batch-size", "the most sentences per batch (default: chosen for the device)"),
@@ -81,15 +81,7 @@ def iterate_candidate_blocks(translator: Translator, arguments: argparse.Namespa
 def format_rows(index: int, candidates: Sequence[Candidate], n_best: int | None) -> list[str]:
     if n_best is None:
         return [candidates[0].text]
-    return [
-        format_nbest_row(
-            index,
-            candidate.text,
-            {"log_probability": candidate.log_probability, "token_count": candidate.token_count},
-            candidate.score,
-        )
-        for candidate in candidates[:n_best]
-    ]
+    return [format_nbest_row(index, item.text, item.features, item.score) for item in candidates[:n_best]]
 
 
 def run_command(command_line: Sequence[str]) -> None:

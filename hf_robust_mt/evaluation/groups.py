@@ -2,31 +2,22 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.segments import read_aligned_records, read_aligned_segments
+from hf_robust_mt.io.records import SegmentRecord
 
 RECORD_FIELDS_BY_GROUPING = {"document": "document_id", "translator": "translator"}
 
 
-def read_labeled_segments(specifications: Sequence[str], *, group_by: str) -> tuple[list[list[str]], list[str]]:
-    """Return the aligned segments of each input, and the group label of each segment.
-
-    Args:
-        group_by: `document` or `translator`, which the first input that has such ids provides, or the
-            specification of a file with one label per segment.
-    """
-    if group_by not in RECORD_FIELDS_BY_GROUPING:
-        *segment_sets, labels = read_aligned_segments([*specifications, group_by])
-        return segment_sets, labels
-    record_sets = read_aligned_records(specifications)
-    for records in record_sets:
+def get_record_labels(record_sets: Mapping[str, Sequence[SegmentRecord]], group_by: str) -> list[str]:
+    """Return the `document` or `translator` of each segment, from the first input that has such ids."""
+    for records in record_sets.values():
         labels = [getattr(record, RECORD_FIELDS_BY_GROUPING[group_by]) or "" for record in records]
         if any(labels):
-            return [[record.text for record in records] for records in record_sets], labels
+            return labels
     raise InputError(
-        f"--group-by {group_by}: no input has {group_by} ids ({', '.join(specifications)}). "
+        f"--group-by {group_by}: no input has {group_by} ids ({', '.join(record_sets)}). "
         "Use IWSLT or WMT XML that has them, or give --group-by a file with one label per segment."
     )
 

@@ -13,8 +13,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.model_directory import check_local_path
 from hf_robust_mt.language_options import STORED_LANGUAGES, LanguageOptions
-from hf_robust_mt.translation.loading import check_local_path
 from hf_robust_mt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)

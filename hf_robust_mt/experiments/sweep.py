@@ -16,8 +16,8 @@ from hf_robust_mt.experiments.sweep_figures import FIGURE_FILE_NAMES, write_figu
 from hf_robust_mt.experiments.sweep_results import RUN_FILE_NAME, TABLE_FILE_NAMES, RunResult, SweepScorer, write_tables
 from hf_robust_mt.experiments.sweep_runs import fine_tune_model, pretrain_model
 from hf_robust_mt.experiments.workers import iterate_job_results
+from hf_robust_mt.io.model_directory import WORK_DIRECTORY_NAME, lock_output_directory
 from hf_robust_mt.io.output import open_output
-from hf_robust_mt.training.run_directory import WORK_DIRECTORY_NAME, lock_output_directory
 from hf_robust_mt.training.run_identity import check_run_identity, create_run_identity
 
 logger = logging.getLogger(__name__)

@@ -9,6 +9,7 @@ from typing import Any
 
 from hf_robust_mt.experiments.sweep_config import BASELINES, PRETRAINED, REAL_ERRORS, SweepConfig, SweepRun
 from hf_robust_mt.experiments.sweep_results import ASR_OUTPUT_NAME, CLEAN_OUTPUT_NAME, RUN_FILE_NAME
+from hf_robust_mt.io.model_directory import CONFIG_FILE_NAME
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import read_segments
 from hf_robust_mt.noise.config import NoiseConfig
@@ -16,7 +17,6 @@ from hf_robust_mt.training.argument_parsing import merge_training_settings
 from hf_robust_mt.training.corpus import CorpusFiles
 from hf_robust_mt.training.recipe import Recipe
 from hf_robust_mt.training.run import RESULTS_FILE_NAME, run_training
-from hf_robust_mt.training.run_directory import CONFIG_FILE_NAME
 from hf_robust_mt.translation.loading import load_model
 from hf_robust_mt.translation.translator import Translator
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, TextIO, cast
 
 from hf_robust_mt.errors import OutputError
+from hf_robust_mt.io.specification import InputSpecification
 
 STANDARD_OUTPUT_PATHS = ("-", "/dev/stdout", "/dev/fd/1")
 DESCRIPTOR_PATH_PREFIXES = ("/dev/fd/", "/proc/self/fd/", "/dev/stderr")
@@ -42,6 +43,11 @@ def open_output(path: str | Path | None) -> Iterator[TextIO]:
                 stream.close()
             raise
         stream.close()
+
+
+def get_output_extension(path: str | None) -> str:
+    """Return the lowercased extension, without a final `.gz`."""
+    return InputSpecification(path or "-", None).extension
 
 
 @contextmanager

@@ -1,10 +1,9 @@
 """A segment with the metadata that its file provides."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class SegmentRecord:
+class SegmentRecord(NamedTuple):
     """`document_id` is set for XML and CTM, and `translator` for XML that names one."""
 
     text: str

@@ -127,6 +127,13 @@ def get_pipe_name(specification: str) -> str | None:
     return parsed_specification.path if Path(parsed_specification.path).is_fifo() else None
 
 
+def check_inputs(specifications: Sequence[str]) -> None:
+    """Check each input as `check_readable` does, and that no pipe is given twice."""
+    check_standard_input_count(specifications)
+    for specification in specifications:
+        check_readable(specification)
+
+
 def check_readable(specification: str) -> None:
     """Raise `InputError` for a missing or unreadable file, a directory or an unknown column. No pipe is consumed."""
     parsed_specification = parse_specification(specification)

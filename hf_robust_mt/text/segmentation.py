@@ -11,11 +11,11 @@ _UNSPACED_SCRIPTS = rf"{UNSPACED_RANGES}\u3000-\u303f\uff01-\uff60"  # With thei
 # A run without whitespace counts as one word per 32 characters, which bounds the length of a segment.
 _WORD = regex.compile(rf"[{_UNSPACED_SCRIPTS}]|[^\s{_UNSPACED_SCRIPTS}]{{1,32}}")
 _UNSPACED_CHARACTER = regex.compile(f"[{_UNSPACED_SCRIPTS}]")
-_ABBREVIATIONS = "mr|mrs|ms|dr|dra|prof|sr|sra|srta|jr|st|mt|vs|etc|ud|uds|mme|mlle|hr|fr|nr|bzw|ca|vgl|approx|inc"
+ABBREVIATIONS = "mr|mrs|ms|dr|dra|prof|sr|sra|srta|jr|st|mt|vs|etc|ud|uds|mme|mlle|hr|fr|nr|bzw|ca|vgl|approx|inc"
 _SENTENCE_END = regex.compile(
     rf"""
     (?: [?!؟।]
-      | \. (?<! (?:\.|\b(?:\p{{L}}|\d\d?|{_ABBREVIATIONS})) \. )  # Not an ellipsis, initial, ordinal or abbreviation.
+      | \. (?<! (?:\.|\b(?:\p{{L}}|\d\d?|{ABBREVIATIONS})) \. )  # Not an ellipsis, initial, ordinal or abbreviation.
     ) [\p{{Pe}}\p{{Pf}}"']*+ (?=\s)
     | [。？！]++ [\p{{Pe}}\p{{Pf}}]*+
     """,
@@ -32,6 +32,10 @@ def split_sentences(line: str) -> list[str]:
     """Return the non-empty sentences of `line`, without surrounding whitespace."""
     boundaries = [match.end() for match in _SENTENCE_END.finditer(line)]
     return list(_iterate_slices(line, boundaries))
+
+
+def ends_sentence(word: str) -> bool:
+    return any(match.end() == len(word) for match in _SENTENCE_END.finditer(f"{word} "))
 
 
 def split_long_sentence(sentence: str, *, max_word_count: int, chunk_word_count: int) -> list[str]:

@@ -1,18 +1,13 @@
 """Checkpoint writes, and the record that marks a checkpoint as complete."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
-
-from hf_robust_mt.errors import InputError, OutputError
+from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.training.schedule import ScheduleState
-from hf_robust_mt.translation.loading import silence_transformers
 
 RECORD_FILE_NAME = "robust_mt_state.json"
 
@@ -27,19 +22,6 @@ class CheckpointRecord:
 
     schedule: ScheduleState
     metadata: dict[str, Any]
-
-
-@contextmanager
-def guard_model_write(directory: Path) -> Iterator[None]:
-    """Hide the progress bars of a save, and convert the exceptions that safetensors and torch raise on a full disk."""
-    try:
-        with silence_transformers():
-            yield
-    except (SafetensorError, RuntimeError, OSError) as error:
-        cause = str(error).partition("\n")[0]
-        raise OutputError(
-            f"{directory}: cannot save the model ({cause}). Free disk space, then repeat the command to resume."
-        ) from error
 
 
 def write_record(checkpoint_directory: Path, record: CheckpointRecord) -> None:

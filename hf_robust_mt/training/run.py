@@ -13,7 +13,9 @@ from typing import Any
 import torch
 
 from hf_robust_mt.hardware import retain_freed_memory
+from hf_robust_mt.io.model_directory import WORK_DIRECTORY_NAME, lock_output_directory
 from hf_robust_mt.language_options import STORED_LANGUAGES, LanguageOptions
+from hf_robust_mt.neural.saving import save_finished_model
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
 from hf_robust_mt.training.corpus import CorpusFiles, load_corpus
 from hf_robust_mt.training.dropout_schedule import select_dropout
@@ -25,12 +27,7 @@ from hf_robust_mt.training.noise_selection import calibrate_noise
 from hf_robust_mt.training.phase_arguments import create_phase_arguments
 from hf_robust_mt.training.phases import PhaseContext, run_phases
 from hf_robust_mt.training.recipe import Recipe
-from hf_robust_mt.training.run_directory import (
-    WORK_DIRECTORY_NAME,
-    find_resume_point,
-    lock_output_directory,
-    save_finished_model,
-)
+from hf_robust_mt.training.resumption import find_resume_point
 from hf_robust_mt.training.run_identity import compute_model_fingerprint, create_run_identity
 from hf_robust_mt.training.validation import Validator
 from hf_robust_mt.translation.languages import configure_languages

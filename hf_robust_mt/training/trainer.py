@@ -14,13 +14,13 @@ from hf_robust_mt.errors import InputError
 from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
 from hf_robust_mt.modeling.generation import GENERATION_DEFAULTS
 from hf_robust_mt.modeling.loss import IGNORED_LABEL
+from hf_robust_mt.neural.saving import guard_model_write
 from hf_robust_mt.training.arguments import RobustSeq2SeqTrainingArguments, extend_arguments
 from hf_robust_mt.training.batching import KeyedDataset, LengthSortedBatchSampler, measure_token_lengths
 from hf_robust_mt.training.checkpoints import (
     RECORD_FILE_NAME,
     CheckpointRecord,
     find_last_checkpoint,
-    guard_model_write,
     read_record,
     write_record,
 )

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hf_robust_mt.modeling.beam_search import Hypothesis, SearchConfig
 from hf_robust_mt.text.segmentation import join_sentences
 
 logger = logging.getLogger(__name__)
@@ -26,6 +27,25 @@ class Candidate:
     token_count: int
     is_truncated: bool
 
+    @property
+    def features(self) -> dict[str, float]:
+        """The features of an n-best row."""
+        return {"log_probability": self.log_probability, "token_count": self.token_count}
+
+
+EMPTY_CANDIDATE = Candidate(text="", score=0.0, log_probability=0.0, token_count=0, is_truncated=False)
+
+
+def create_candidate(text: str, hypothesis: Hypothesis, config: SearchConfig) -> Candidate:
+    token_count = len(hypothesis.token_ids)
+    return Candidate(
+        text=text,
+        score=hypothesis.score,
+        log_probability=hypothesis.score * token_count**config.length_penalty,
+        token_count=token_count,
+        is_truncated=hypothesis.token_ids[-1] != config.end_token_id,
+    )
+
 
 def concatenate_candidates(candidates: Sequence[Candidate]) -> Candidate:
     return Candidate(
@@ -40,7 +60,7 @@ def concatenate_candidates(candidates: Sequence[Candidate]) -> Candidate:
 def combine_candidate_lists(candidate_lists: Sequence[Sequence[Candidate]], count: int) -> list[Candidate]:
     """Return the `count` best concatenations of one candidate per list. Each list is sorted best first."""
     if len(candidate_lists) <= 1:
-        return list(candidate_lists[0][:count]) if candidate_lists else [concatenate_candidates([])]
+        return list(candidate_lists[0][:count]) if candidate_lists else [EMPTY_CANDIDATE]
     middle = len(candidate_lists) // 2
     prefixes = combine_candidate_lists(candidate_lists[:middle], count)
     suffixes = combine_candidate_lists(candidate_lists[middle:], count)

@@ -6,11 +6,11 @@ from functools import cached_property
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.evaluation.degenerate_outputs import is_empty_output, is_looping_output
-from hf_robust_mt.modeling.beam_search import Hypothesis, SearchConfig
+from hf_robust_mt.modeling.beam_search import SearchConfig
 from hf_robust_mt.modeling.loop_guard import LoopRule
 from hf_robust_mt.modeling.search_batches import search_sources, select_batch_size
 from hf_robust_mt.modeling.step_scorer import StepScorer
-from hf_robust_mt.translation.candidates import Candidate, remove_duplicates
+from hf_robust_mt.translation.candidates import Candidate, create_candidate, remove_duplicates
 from hf_robust_mt.translation.model_adapter import ModelAdapter
 from hf_robust_mt.translation.scorers import EnsembleScorer
 
@@ -87,19 +87,8 @@ class SentenceDecoder:
         texts = iter(
             self.primary_adapter.decode_token_ids([hypothesis.token_ids for beam in beams for hypothesis in beam])
         )
-        return [remove_duplicates([_create_candidate(next(texts), item, config) for item in beam]) for beam in beams]
+        return [remove_duplicates([create_candidate(next(texts), item, config) for item in beam]) for beam in beams]
 
 
 def is_degenerate(candidate: Candidate, source: str) -> bool:
     return is_empty_output(candidate.text, source) or is_looping_output(candidate.text, [source])
-
-
-def _create_candidate(text: str, hypothesis: Hypothesis, config: SearchConfig) -> Candidate:
-    token_count = len(hypothesis.token_ids)
-    return Candidate(
-        text=text,
-        score=hypothesis.score,
-        log_probability=hypothesis.score * token_count**config.length_penalty,
-        token_count=token_count,
-        is_truncated=hypothesis.token_ids[-1] != config.end_token_id,
-    )

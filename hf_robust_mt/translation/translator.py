@@ -6,12 +6,11 @@ from itertools import batched, chain
 from pathlib import Path
 from typing import Self
 
-import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.hardware import retain_freed_memory
 from hf_robust_mt.language_options import LanguageOptions
+from hf_robust_mt.neural.loading import select_device
 from hf_robust_mt.search_options import PRECISIONS, check_model_count, check_search_options
 from hf_robust_mt.text.segmentation import count_words, split_long_sentence, split_sentences
 from hf_robust_mt.translation.candidates import Candidate, combine_candidate_lists, warn_about_truncation
@@ -62,8 +61,7 @@ class Translator:
         if precision not in PRECISIONS:
             raise InputError(f"precision must be one of {', '.join(PRECISIONS)}; received {precision!r}")
         check_model_count(len(names))
-        retain_freed_memory()
-        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        device = select_device(device)
         loaded_pairs = (load_model(name, LanguageOptions(**languages)) for name in names)
         pairs = [(convert_precision(model.to(device), precision), tokenizer) for model, tokenizer in loaded_pairs]
         return cls(*pairs[0], other_models=pairs[1:])

@@ -29,14 +29,13 @@ def find_minimum_counts(reference, hypothesis):
     return min(candidates)
 
 
-@settings(derandomize=True, deadline=None)
 @given(reference=word_lists, hypothesis=word_lists)
 def test_alignment_has_fewest_edits_then_fewest_substitutions(reference, hypothesis):
     error_types = [error.edit_type for error in align_words(reference, hypothesis).errors]
     assert (len(error_types), error_types.count(EditType.SUBSTITUTION)) == find_minimum_counts(reference, hypothesis)
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
+@settings(max_examples=200)
 @given(
     reference=word_lists,
     hypothesis=word_lists,

@@ -79,7 +79,6 @@ def test_invalid_corpus_is_rejected(hypotheses, reference_sets, message):
         score_corpus(hypotheses, reference_sets)
 
 
-@settings(derandomize=True, deadline=None)
 @given(
     rows=corpora.filter(lambda rows: any("".join(row[1:]).strip() for row in rows)),
     lowercase=st.booleans(),
@@ -98,7 +97,7 @@ def test_scores_equal_sacrebleu(rows, lowercase, tokenize, batch_character_count
     assert scores.chrf == CHRF(lowercase=lowercase).corpus_score(hypotheses, reference_sets).score
 
 
-@settings(derandomize=True, deadline=None, max_examples=50)
+@settings(max_examples=50)
 @given(
     rows=corpora.filter(lambda rows: any(row[-1].strip() for row in rows)), packed_bit_count=st.sampled_from([0, 63])
 )

@@ -13,7 +13,7 @@ FRAGMENTS = [*"一学龥㐀。a1٣é.,?!-'(_ \t\n\r\u00a0\u2028", " ", "-\n", "<
 
 
 @pytest.mark.parametrize(("name", "sacrebleu_tokenizer"), [("13a", Tokenizer13a()), ("zh", TokenizerZh())])
-@settings(derandomize=True, deadline=None, max_examples=500)
+@settings(max_examples=500)
 @given(segment=st.lists(st.sampled_from(FRAGMENTS), max_size=20).map("".join))
 def test_tokens_equal_sacrebleu_tokens(name, sacrebleu_tokenizer, segment):
     tokenizer = load_tokenizer(name, lowercase=False)

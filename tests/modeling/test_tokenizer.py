@@ -73,7 +73,7 @@ def test_each_singleton_or_unseen_word_is_one_unknown_token():
     assert tokenizer.tokenize("singleton unseen dog") == ["<unk>", "<unk>", "▁dog"]
 
 
-@settings(derandomize=True, deadline=None, max_examples=500)
+@settings(max_examples=500)
 @given(st.text("ab3 .,-'\"(%¿", max_size=12))
 def test_split_punctuation_is_reattached_exactly(text):
     normalizer = TextNormalizer(create_target_rules(lowercase=False, split_punctuation=True))

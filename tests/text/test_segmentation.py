@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_robust_mt.text.segmentation import count_words, join_sentences, split_long_sentence, split_sentences
@@ -28,7 +28,6 @@ def test_word_count(text, expected_count):
     assert count_words(text) == expected_count
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(["a", "it's", "2.50", "e\u0301"]), min_size=1, max_size=60), st.integers(1, 10))
 def test_chunks_are_even_and_preserve_words(words, chunk_word_count):
     chunks = split_long_sentence(" ".join(words), max_word_count=10, chunk_word_count=chunk_word_count)

@@ -1,12 +1,11 @@
 import itertools
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_robust_mt.translation.candidates import Candidate, combine_candidate_lists
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(st.lists(st.integers(-9, 0), min_size=1, max_size=4), max_size=5), st.integers(1, 8))
 def test_combination_equals_exhaustive_search(score_lists, count):
     candidate_lists = [

@@ -1,0 +1,1 @@
+"""Speech translation: from recordings to translated text and subtitles."""

@@ -1,0 +1,99 @@
+"""`robust-mt transcribe`."""
+
+from __future__ import annotations
+
+__lazy_modules__ = ["hf_robust_mt.speech.recognition", "hf_robust_mt.speech.transcriber"]
+
+import argparse
+from collections.abc import Iterable, Sequence
+
+from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
+from hf_robust_mt.cli.recording_options import (
+    add_recording_output_options,
+    format_json_row,
+    format_subtitles,
+    get_recording_id,
+    open_recording_outputs,
+    select_format,
+)
+from hf_robust_mt.io.ctm import TimedWord, Track, format_ctm_rows
+from hf_robust_mt.io.nbest import format_nbest_row
+from hf_robust_mt.search_options import PRECISIONS, check_search_options
+from hf_robust_mt.speech.audio import check_recordings
+from hf_robust_mt.speech.recognition import Recognition
+from hf_robust_mt.speech.sentences import join_timed_words, split_timed_sentences
+from hf_robust_mt.speech.transcriber import Transcriber
+
+FORMATS = ("text", "ctm", "jsonl", "srt", "vtt")
+
+
+def create_parser() -> CommandParser:
+    parser = CommandParser(
+        "transcribe",
+        description="Recognise the speech in audio or video files. As text, each recording is one line.",
+        example="robust-mt transcribe talk.mp3 --model openai/whisper-small --output talk.srt",
+        reads_segments=False,
+    )
+    parser.add_argument("recordings", nargs="+", metavar="AUDIO", help="a file that FFmpeg can decode")
+    parser.add_argument("--model", required=True, help="directory or Hub id of a Whisper or CTC model")
+    parser.add_argument("--language", metavar="CODE", help="the spoken language, for Whisper (default: detected)")
+    for option, help_text in (
+        ("--n-best", "write up to N distinct transcripts per recording as a Moses n-best list"),
+        ("--num-beams", "beam size (default: 1, or --n-best)"),
+        ("--batch-size", "chunks of audio per batch (default: chosen for the device)"),
+    ):
+        parser.add_argument(option, type=parse_positive_integer, metavar="N", help=help_text)
+    parser.add_argument("--precision", choices=PRECISIONS, default="auto", help="weight format (default: auto)")
+    add_recording_output_options(parser, FORMATS)
+    return parser
+
+
+def format_sentence_row(document_id: str, words: Sequence[TimedWord]) -> str:
+    text, start, end = join_timed_words(words)
+    rounded_words = [
+        {name: value if isinstance(value, str) else round(value, 3) for name, value in word._asdict().items()}
+        for word in words
+    ]
+    return format_json_row(document_id, start, end, transcript=text, words=rounded_words)
+
+
+def format_recognition(
+    recognition: Recognition, index: int, document_id: str, output_format: str, arguments: argparse.Namespace
+) -> Iterable[str]:
+    if output_format == "nbest":
+        index = index if arguments.output_dir is None else 0
+        return [format_nbest_row(index, item.text, item.features, item.score) + "\n" for item in recognition.candidates]
+    if output_format == "text":
+        return [f"{recognition.candidates[0].text}\n"]
+    if output_format == "ctm":
+        return format_ctm_rows(Track(document_id), recognition.words)
+    sentences = split_timed_sentences(recognition.words)
+    if output_format == "jsonl":
+        return [format_sentence_row(document_id, words) for words in sentences]
+    return format_subtitles(map(join_timed_words, sentences), output_format, arguments)
+
+
+def run_command(command_line: Sequence[str]) -> None:
+    parser = create_parser()
+    arguments = parser.parse_args(command_line)
+    check_search_options(num_beams=arguments.num_beams, n_best=arguments.n_best, batch_size=arguments.batch_size)
+    output_format = select_format(arguments, FORMATS)
+    if arguments.n_best is not None:
+        if output_format != "text":
+            parser.error(f"--n-best writes an n-best list, which cannot be {output_format}")
+        output_format = "nbest"
+    check_recordings(arguments.recordings)
+    document_ids = list(map(get_recording_id, arguments.recordings))
+    with open_recording_outputs(arguments, output_format, document_ids) as write_recording:
+        transcriber = Transcriber.from_pretrained(
+            arguments.model, language=arguments.language, precision=arguments.precision
+        )
+        recognitions = transcriber.transcribe_recordings(
+            arguments.recordings,
+            n_best=arguments.n_best or 1,
+            num_beams=arguments.num_beams or 1,
+            batch_size=arguments.batch_size,
+            has_word_times=output_format not in ("text", "nbest"),
+        )
+        for index, (document_id, recognition) in enumerate(zip(document_ids, recognitions, strict=True)):
+            write_recording(document_id, format_recognition(recognition, index, document_id, output_format, arguments))

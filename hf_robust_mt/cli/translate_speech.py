@@ -1,0 +1,118 @@
+"""`robust-mt translate-speech`."""
+
+from __future__ import annotations
+
+__lazy_modules__ = [
+    "hf_robust_mt.punctuation.punctuator",
+    "hf_robust_mt.speech.transcriber",
+    "hf_robust_mt.translation.translator",
+]
+
+import argparse
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from functools import partial
+
+from hf_robust_mt.cascade.speech_translator import SpeechTranslator, TranslatedSentence
+from hf_robust_mt.cli.language_options import add_language_options, create_language_options
+from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
+from hf_robust_mt.cli.recording_options import (
+    add_recording_output_options,
+    format_json_row,
+    format_subtitles,
+    get_recording_id,
+    open_recording_outputs,
+    select_format,
+)
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.ctm import TimedWord, Track, get_document_ids
+from hf_robust_mt.io.subtitle_writing import TimedText
+from hf_robust_mt.io.transcripts import read_matched_tracks
+from hf_robust_mt.punctuation.punctuator import Punctuator
+from hf_robust_mt.search_options import check_model_count, check_search_options
+from hf_robust_mt.speech.audio import check_recordings
+from hf_robust_mt.speech.transcriber import Transcriber
+from hf_robust_mt.text.segmentation import join_sentences
+from hf_robust_mt.translation.translator import Translator
+
+FORMATS = ("text", "jsonl", "srt", "vtt")
+
+
+def create_parser() -> CommandParser:
+    parser = CommandParser(
+        "translate-speech",
+        description="Recognise, combine, punctuate, split and translate. As text, each recording is one line.",
+        example="robust-mt translate-speech talk.mp3 --asr-model openai/whisper-small \\\n"
+        "    --model google-t5/t5-small --target-language de --output talk.de.srt",
+        reads_segments=False,
+    )
+    parser.add_argument("recordings", nargs="*", metavar="AUDIO", help="a file that FFmpeg can decode")
+    sources = parser.add_mutually_exclusive_group(required=True)
+    for group, option, metavar, help_text in (
+        (sources, "--asr-model", "MODEL", "Whisper or CTC model; several, best first, are combined by ROVER"),
+        (sources, "--transcript", "FILE.ctm", "existing recogniser output; any AUDIO only selects its recordings"),
+    ):
+        group.add_argument(option, nargs="+", action="extend", metavar=metavar, help=help_text)
+    parser.add_argument("--language", metavar="CODE", help="the spoken language, for Whisper (default: detected)")
+    parser.add_argument("--punctuator", metavar="MODEL", help="replaces the transcript's punctuation and case")
+    parser.add_argument("--model", nargs="+", action="extend", required=True, help="translation model or ensemble")
+    parser.add_argument("--num-beams", type=parse_positive_integer, metavar="N", help="beam size of the translation")
+    add_language_options(parser)
+    add_recording_output_options(parser, FORMATS)
+    return parser
+
+
+def read_selected_tracks(arguments: argparse.Namespace) -> dict[Track, list[list[TimedWord]]]:
+    tracks = read_matched_tracks(arguments.transcript)
+    selected_tracks: dict[Track, list[list[TimedWord]]] = {}
+    for recording in ("_".join(get_recording_id(path).split()) for path in arguments.recordings):
+        if not (matches := {track: words for track, words in tracks.items() if track.recording == recording}):
+            raise InputError(f"{arguments.transcript[0]}: no recording is named {recording!r}. Omit AUDIO to use all.")
+        selected_tracks |= matches
+    return selected_tracks or tracks
+
+
+def load_speech_translator(arguments: argparse.Namespace) -> SpeechTranslator:
+    translator = Translator.from_pretrained(*arguments.model, **asdict(create_language_options(arguments)))
+    punctuator = None if arguments.punctuator is None else Punctuator.from_pretrained(arguments.punctuator)
+    return SpeechTranslator(
+        partial(translator.translate_segments, num_beams=arguments.num_beams), punctuator=punctuator
+    )
+
+
+def format_sentences(
+    sentences: Sequence[TranslatedSentence], document_id: str, output_format: str, arguments: argparse.Namespace
+) -> Iterable[str]:
+    if output_format == "text":
+        return [join_sentences([sentence.translation for sentence in sentences]) + "\n"]
+    if output_format == "jsonl":
+        return [format_json_row(document_id, **sentence._asdict()) for sentence in sentences]
+    timed_texts = [TimedText(sentence.translation, sentence.start, sentence.end) for sentence in sentences]
+    return format_subtitles(timed_texts, output_format, arguments)
+
+
+def run_command(command_line: Sequence[str]) -> None:
+    parser = create_parser()
+    arguments = parser.parse_args(command_line)
+    if arguments.asr_model and not arguments.recordings:
+        parser.error("--asr-model requires AUDIO, given before the options")
+    check_search_options(num_beams=arguments.num_beams, n_best=None, batch_size=None)
+    check_model_count(len(arguments.asr_model or arguments.transcript), noun="systems")
+    output_format = select_format(arguments, FORMATS)
+    if arguments.transcript:
+        tracks = read_selected_tracks(arguments)
+        document_ids = get_document_ids(tracks)
+    else:
+        check_recordings(arguments.recordings)
+        document_ids = list(map(get_recording_id, arguments.recordings))
+    with open_recording_outputs(arguments, output_format, document_ids) as write_recording:
+        speech_translator = load_speech_translator(arguments)
+        if arguments.transcript:
+            results = speech_translator.translate_transcripts(tracks.values())
+        else:
+            transcribers = [
+                Transcriber.from_pretrained(name, language=arguments.language) for name in arguments.asr_model
+            ]
+            results = speech_translator.translate_recordings(arguments.recordings, transcribers)
+        for document_id, sentences in zip(document_ids, results, strict=True):
+            write_recording(document_id, format_sentences(sentences, document_id, output_format, arguments))

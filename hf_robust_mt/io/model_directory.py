@@ -1,0 +1,60 @@
+"""The directory of a model: exclusive access during training, and a complete model or none."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from hf_robust_mt.errors import InputError, OutputError
+
+CONFIG_FILE_NAME = "config.json"
+# Holds the lock-protected files that exist only during a run.
+WORK_DIRECTORY_NAME = ".robust-mt-work"
+LOCK_FILE_NAME = ".robust-mt-lock"
+
+
+def check_local_path(name: str) -> None:
+    """Reject a local path without a model, so that it is not sent to the Hub as a repository id."""
+    path = Path(name)
+    is_local = path.exists() or path.is_absolute() or name.startswith(".") or len(path.parts) > 2
+    if is_local and not (path / CONFIG_FILE_NAME).is_file():
+        raise InputError(f"{name}: not a model directory. Expected a directory with config.json, or a Hub id.")
+
+
+@contextmanager
+def lock_output_directory(directory: Path) -> Iterator[None]:
+    """Create `directory` and its work directory, unless it holds a finished model or a running job."""
+    if (directory / CONFIG_FILE_NAME).exists():
+        raise InputError(f"{directory}: the directory holds a finished model. Give another --output-dir.")
+    is_new = not directory.exists()
+    lock = FileLock(directory / LOCK_FILE_NAME, blocking=False)
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(f"{directory}: another training run is using the directory.") from error
+    except OSError as error:
+        raise OutputError(f"{directory}: cannot write to the output directory ({error.strerror}).") from error
+    try:
+        shutil.rmtree(directory / WORK_DIRECTORY_NAME, ignore_errors=True)
+        (directory / WORK_DIRECTORY_NAME).mkdir()
+        yield
+    finally:
+        shutil.rmtree(directory / WORK_DIRECTORY_NAME, ignore_errors=True)
+        (directory / LOCK_FILE_NAME).unlink(missing_ok=True)
+        lock.release()
+        if is_new:
+            with suppress(OSError):  # Succeeds only if the run failed before it wrote anything.
+                directory.rmdir()
+
+
+@contextmanager
+def stage_model_files(directory: Path) -> Iterator[Path]:
+    """Yield a directory whose files then move into the locked `directory`. The config, which marks it, comes last."""
+    staging_directory = directory / WORK_DIRECTORY_NAME / "model"
+    staging_directory.mkdir()
+    yield staging_directory
+    for path in sorted(staging_directory.iterdir(), key=lambda path: path.name == CONFIG_FILE_NAME):
+        path.replace(directory / path.name)

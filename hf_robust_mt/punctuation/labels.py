@@ -1,0 +1,109 @@
+"""The mark and the case of each word: reading them from text, and writing them back."""
+
+import enum
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+import regex
+
+from hf_robust_mt.text.segmentation import ABBREVIATIONS
+from hf_robust_mt.text.tokens import split_tokens
+
+
+class Mark(enum.IntEnum):
+    """The punctuation after a word: the five classes of Kazi et al. (2015)."""
+
+    NONE, COMMA, PERIOD, QUESTION, EXCLAMATION = range(5)
+
+
+class Case(enum.IntEnum):
+    LOWER, CAPITALIZED, UPPER, MIXED = range(4)
+
+
+SENTENCE_FINAL_MARKS = (Mark.PERIOD, Mark.QUESTION, Mark.EXCLAMATION)
+# The first character of each class is its default spelling.
+MARK_CHARACTERS = {
+    Mark.COMMA: ",:，、：،",
+    Mark.PERIOD: ".;…。；।۔",
+    Mark.QUESTION: "?？؟",
+    Mark.EXCLAMATION: "!！",
+}
+LABEL_NAMES = [f"{mark.name}|{case.name}" for mark in Mark for case in Case]
+
+_MARKS_BY_CHARACTER = {character: mark for mark, characters in MARK_CHARACTERS.items() for character in characters}
+_MARK_REMOVAL = dict.fromkeys(map(ord, _MARKS_BY_CHARACTER))
+_DASH = regex.compile(r"[–—]|--|\s-")
+_TOKEN_PARTS = regex.compile(
+    rf"""
+    ( [\s\p{{P}}]*? )
+    ( (?: (?:\p{{Latin}}\.){{2,}}+ | (?:{ABBREVIATIONS})\. ) (?=[\s\p{{P}}]*+\Z)  # The period belongs to the word.
+    | (?: '(?=\p{{L}}{{1,2}}\b) | [-.]++(?=\d) )? [^\s\p{{P}}] (?: .* [^\s\p{{P}}] )? %?
+    | \Z
+    )
+    ( .* )
+    """,
+    regex.VERBOSE | regex.IGNORECASE | regex.DOTALL,
+)
+
+
+class Word(NamedTuple):
+    """A token is `prefix + core + suffix`. Punctuation inside `core`, as in `it's` or `2.50`, is never changed."""
+
+    prefix: str
+    core: str
+    suffix: str
+
+    @property
+    def key(self) -> str:
+        """What a model reads."""
+        return self.core.lower().replace("’", "'").removesuffix(".")
+
+    def find_mark_character(self) -> str:
+        """Return the character of the highest class in `suffix`, or an empty string."""
+        characters = filter(_MARKS_BY_CHARACTER.__contains__, self.suffix)
+        return max(characters, key=_MARKS_BY_CHARACTER.__getitem__, default="")
+
+    def classify_mark(self) -> Mark:
+        return _MARKS_BY_CHARACTER.get(self.find_mark_character(), Mark.COMMA if self.has_dash() else Mark.NONE)
+
+    def has_dash(self) -> bool:
+        return bool(_DASH.search(self.suffix))
+
+    def classify_case(self) -> Case:
+        lowercase_core = self.core.lower()
+        if self.core == lowercase_core:
+            return Case.LOWER
+        if self.core == _capitalize(lowercase_core):
+            return Case.CAPITALIZED
+        return Case.UPPER if self.core.isupper() else Case.MIXED
+
+    def apply_case(self, case: Case, mixed_forms: Mapping[str, str]) -> "Word":
+        """`mixed_forms` maps a lowercase word to a spelling such as `iPhone`."""
+        core = self.core.lower()
+        capitalized_core = _capitalize(core)
+        cased_core = (core, capitalized_core, core.upper(), mixed_forms.get(core, capitalized_core))[case]
+        return self._replace(core=cased_core) if cased_core.lower() == core else self  # "ß" would become "SS".
+
+    def format_token(self, mark_character: str) -> str:
+        """Return the token with `mark_character` in place of its marks."""
+        suffix = self.suffix.translate(_MARK_REMOVAL).rstrip()
+        is_redundant = self.has_dash() or not self.core or self.core.endswith(mark_character)
+        mark_character = "" if is_redundant else mark_character
+        whitespace = self.suffix[len(self.suffix.rstrip()) :]
+        if self.suffix and not (mark_character or suffix or whitespace) and self.core.isascii():
+            whitespace = " "  # A removed full-width mark has separated two words.
+        return f"{self.prefix}{self.core}{suffix}{mark_character}{whitespace}"
+
+
+def _capitalize(word: str) -> str:
+    return word[:1].upper() + word[1:]
+
+
+@lru_cache(maxsize=2**17)
+def parse_token(token: str) -> Word:
+    return Word(*_TOKEN_PARTS.findall(token)[0])
+
+
+def parse_words(line: str) -> list[Word]:
+    return list(map(parse_token, split_tokens(line)))

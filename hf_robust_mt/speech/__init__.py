@@ -1,0 +1,1 @@
+"""Recognition of recordings, and the combination of recognisers."""

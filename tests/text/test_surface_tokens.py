@@ -1,0 +1,30 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hf_robust_mt.text.tokens import join_texts, split_tokens, terminate_text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('He said: "it\'s 2.50."', ["He ", "said: ", "\"it's ", '2.50." ']),
+        ("hello . A & B", ["hello . ", "A ", "& B "]),
+        ("我是Allan，来自《AI》。", ["我", "是", "Allan，", "来", "自", "《AI》。"]),
+        ("น้ำ", ["น้", "ำ"]),
+        ("... ", ["... "]),
+        (" \t", []),
+    ],
+)
+def test_split_tokens(text, expected):
+    assert split_tokens(text) == expected
+
+
+@given(st.text(' \t\u00a0\x1c\u2028ab.,"(好，。\u0301'))
+def test_tokens_preserve_text(text):
+    tokens = split_tokens(text)
+    assert "".join(tokens) == terminate_text(text)
+
+
+def test_join_texts_adds_no_space_to_chinese():
+    assert join_texts(["你好。", "再见", "", "good", "night"]) == "你好。再见good night"
