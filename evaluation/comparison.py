@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from tabulate import tabulate
 
@@ -62,10 +63,14 @@ def compare_noise_training(
 
 
 def compare_translations(
-    baseline: Sequence[str], hypotheses: Sequence[str], reference_sets: Sequence[Sequence[str]]
+    baseline: Sequence[str],
+    hypotheses: Sequence[str],
+    reference_sets: Sequence[Sequence[str]],
+    *,
+    lowercase: bool = True,
 ) -> list[str]:
-    """Return the lowercase BLEU of both, and their difference with its paired bootstrap interval."""
-    statistics = collect_system_statistics([baseline, hypotheses], reference_sets, lowercase=True)
+    """Return the BLEU of both, and their difference with its paired bootstrap interval."""
+    statistics = collect_system_statistics([baseline, hypotheses], reference_sets, lowercase=lowercase)
     comparison = compare_systems(statistics[1], statistics[0])
     difference = "{:+.2f} [{:+.2f}, {:+.2f}]".format(comparison.delta, *comparison.confidence_interval)
     return [*(f"{item.compute_scores().bleu:.2f}" for item in statistics), difference]
@@ -77,7 +82,7 @@ def compare_models(
     *,
     inputs: Mapping[str, object],
     references: Sequence[object],
-    **languages: str,
+    **languages: Any,
 ) -> str:
     """Return a table with a row for each of `inputs`, whose values are segment specifications."""
     translators = [Translator.from_pretrained(name, **languages) for name in (baseline, model)]

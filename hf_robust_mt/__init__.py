@@ -11,8 +11,12 @@ import wrapt
 __version__ = "0.1.0"
 
 _MODULE_BY_NAME = {
+    "CorpusCleaner": "corpus.cleaning",
     "DataCollatorForNoisySeq2Seq": "training.collator",
+    "Feature": "rescoring.features",
     "InputError": "errors",
+    "LanguageModelConfig": "language_models.training",
+    "Lexicon": "rescoring.unknown_words",
     "NoiseConfig": "noise.config",
     "NoiseModel": "noise.model",
     "NoiseProfile": "noise.profile",
@@ -26,10 +30,17 @@ _MODULE_BY_NAME = {
     "TokenizerConfig": "training.tokenizer_training",
     "Transcriber": "speech.transcriber",
     "Translator": "translation.translator",
+    "add_features": "rescoring.features",
     "combine_transcripts": "speech.rover",
+    "iterate_nbest_file": "io.nbest",
     "resegment_segments": "alignment.documents",
+    "select_best_row": "rescoring.weights",
+    "select_rows": "corpus.selection",
+    "train_language_model": "language_models.training",
     "train_punctuator": "punctuation.training",
     "train_tokenizer": "training.tokenizer_training",
+    "tune_combiner": "rescoring.combination",
+    "tune_weights": "rescoring.tuning",
 }
 __all__ = list(_MODULE_BY_NAME)
 

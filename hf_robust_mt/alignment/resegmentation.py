@@ -16,11 +16,12 @@ from hf_robust_mt.text.tokens import normalize_token, split_tokens
 SENTENCE_END_WEIGHT = 3
 _SENTENCE_END_UNITS = [f" {index}" for index in range(SENTENCE_END_WEIGHT)]
 _SENTENCE_END = regex.compile(r"(?r)[.?!…。？！؟।][\p{Pe}\p{Pf}\"'\s]*\Z")
+_INNER_BOUNDARY = regex.compile(r'(?<=\s)(?=\S)|(?<=[。？！])(?=")')
 
 
 def resegment_text(hypothesis: str, references: Sequence[str], *, name: str = "the document") -> list[str]:
     """Return one line per reference line. Every word of `hypothesis` occurs once, in order and unchanged."""
-    tokens, reference_lines = split_tokens(hypothesis), list(map(split_tokens, references))
+    tokens, reference_lines = _split_at_cuts(hypothesis), list(map(_split_at_cuts, references))
     reference_tokens = list(chain.from_iterable(reference_lines))
     check_word_count(max(len(tokens), len(reference_tokens)), location=name)
     ends, reference_ends = ([bool(_SENTENCE_END.match(token)) for token in side] for side in (tokens, reference_tokens))
@@ -39,6 +40,11 @@ def resegment_text(hypothesis: str, references: Sequence[str], *, name: str = "t
             cuts.append(next((cut for cut in range(max(first, 1), last) if ends[cut - 1]), last))
     lines = ["".join(tokens[start:stop]).strip() for start, stop in pairwise([*cuts, len(tokens)])]
     return lines[: len(references)]
+
+
+def _split_at_cuts(text: str) -> list[str]:
+    """A detached mark or a straight quote, unlike other punctuation, can also start a line."""
+    return [part for token in split_tokens(text) for part in _INNER_BOUNDARY.split(token)]
 
 
 def _create_units(tokens: Sequence[str], ends: Sequence[bool]) -> tuple[list[str], list[int]]:

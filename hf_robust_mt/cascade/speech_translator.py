@@ -2,6 +2,7 @@
 
 __lazy_modules__ = ["hf_robust_mt.punctuation.punctuator", "hf_robust_mt.speech.transcriber"]
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from hf_robust_mt.speech.transcriber import Transcriber
 from hf_robust_mt.text.tokens import split_tokens
 
 BLOCK_WORD_COUNT = 20_000  # Short recordings are translated together, up to this many words.
+NON_WORD_PATTERN = re.compile(r"<\w+>|\[\w+\]")  # Such as <unk> and [noise].
 
 
 class TranslatedSentence(NamedTuple):
@@ -51,7 +53,8 @@ class SpeechTranslator:
         yield from self._translate_block(block)
 
     def _prepare_words(self, word_lists: Sequence[Sequence[TimedWord]]) -> list[TimedWord]:
-        words = combine_timed_words(word_lists) if len(word_lists) > 1 else list(word_lists[0])
+        words = combine_timed_words(word_lists) if len(word_lists) > 1 else word_lists[0]
+        words = [word for word in words if not NON_WORD_PATTERN.fullmatch(word.text)]
         if "".join(word.text for word in words).isupper() and len(words) > 1:  # The recogniser has no case.
             words = [word._replace(text=word.text.lower()) for word in words]
         if self.punctuator is None:

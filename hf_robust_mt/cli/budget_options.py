@@ -1,9 +1,5 @@
 """The limits of a training command."""
 
-from __future__ import annotations
-
-__lazy_modules__ = ["hf_robust_mt.neural.optimization"]
-
 import argparse
 import math
 import time
@@ -12,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from hf_robust_mt.cli.parsing import parse_positive_float, parse_positive_integer, parse_seed
-from hf_robust_mt.neural.optimization import TrainingBudget
+from hf_robust_mt.training_budget import TrainingBudget
 
 
 def add_budget_options(parser: argparse.ArgumentParser, *, max_steps_help: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from hf_robust_mt.alignment.documents import get_document_ids, read_documents, resegment_segments
 from hf_robust_mt.cli.parsing import CommandParser, add_document_options, parse_seed
-from hf_robust_mt.cli.scoring_options import add_scoring_options
+from hf_robust_mt.cli.scoring_options import add_scoring_options, get_scoring_options
 from hf_robust_mt.evaluation.characters import collect_character_statistics
 from hf_robust_mt.evaluation.corpus import check_corpus
 from hf_robust_mt.evaluation.formatting import format_summary
@@ -110,9 +110,7 @@ def collect_statistics(options: argparse.Namespace, segments: Mapping[str, list[
     bleu_statistics, *baseline_statistics = collect_system_statistics(
         [hypotheses] if options.baseline is None else [hypotheses, segments[options.baseline]],
         reference_sets,
-        lowercase=options.lowercase,
-        tokenize=options.tokenize,
-        target_language=options.target_language,
+        **get_scoring_options(options),
     )
     return EvaluationStatistics(
         bleu=bleu_statistics,

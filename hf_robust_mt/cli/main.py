@@ -30,6 +30,14 @@ COMMAND_SUMMARIES = {
     "punctuate": "restore punctuation and case",
     "resegment": "cut a hypothesis into the lines of its reference",
     "translate-speech": "translate recordings to text or subtitles",
+    "clean": "remove faulty pairs from a parallel corpus",
+    "select": "select the pairs that are closest to a domain",
+    "train-lm": "train a language model",
+    "score": "add features to an n-best list, or compute perplexity",
+    "tune": "fit the feature weights of an n-best list",
+    "rerank": "select the best candidate of each n-best list",
+    "combine": "combine the translations of several systems",
+    "fix-unknown": "replace untranslated words from a lexicon",
     "push": "upload a trained model to the Hugging Face Hub",
 }
 SIGNAL_EXIT_STATUS_OFFSET = 128

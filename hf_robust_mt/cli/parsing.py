@@ -35,6 +35,10 @@ def add_output_option(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--output", metavar="FILE", help="output file (default: standard output)")
 
 
+def add_seed_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=parse_seed, default=42, metavar="N", help="random seed (default: %(default)s)")
+
+
 def add_document_options(parser: argparse._ActionsContainer) -> None:
     for side in ("hypothesis", "reference"):
         help_text = f"the document id of each {side} line (default: those of an XML or CTM file)"

@@ -7,7 +7,8 @@ from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.ctm import format_ctm_rows
 from hf_robust_mt.io.output import get_output_extension, open_output
 from hf_robust_mt.io.transcripts import is_ctm_file, read_aligned_transcripts, read_matched_tracks
-from hf_robust_mt.speech.rover import check_weights, combine_timed_words, combine_transcripts
+from hf_robust_mt.speech.ballots import check_weights
+from hf_robust_mt.speech.rover import combine_timed_words, combine_transcripts
 
 
 def create_parser() -> CommandParser:

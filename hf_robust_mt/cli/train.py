@@ -52,6 +52,12 @@ def create_parser() -> CommandParser:
         "(default: the recipe's, which is auto for the default recipe)",
     )
     parser.add_argument("--tau", type=float, metavar="T", help="edits per word, in [0, 1] (default: set by --noise)")
+    parser.add_argument(
+        "--segmentation",
+        nargs="+",
+        metavar="NAME",
+        help="of Chinese source text: subword (the default), word or character; several are trained on at once",
+    )
     return parser
 
 
@@ -72,6 +78,8 @@ def run_command(command_line: Sequence[str]) -> None:
     files = create_corpus_files(arguments)
     recipe, overrides = parse_recipe_options(arguments, other_options)
     recipe = override_noise(recipe, arguments.noise, arguments.tau)
+    if arguments.segmentation:
+        recipe = replace(recipe, tokenizer=replace(recipe.tokenizer, segmentations=arguments.segmentation))
 
     # The stock trainer's push would upload the whole output directory, publicly.
     settings = recipe.training | overrides

@@ -59,6 +59,9 @@ def create_parser() -> CommandParser:
     parser.add_argument(
         "--lattice", action="store_true", help="the input is one PLF lattice per line, or a recogniser's n-best list"
     )
+    parser.add_argument(
+        "--copy-unknown", action="store_true", help="copy unknown source words where a word-level model writes <unk>"
+    )
     add_language_options(parser)
     return parser
 
@@ -90,7 +93,9 @@ def run_command(command_line: Sequence[str]) -> None:
     check_readable(arguments.input)
     with open_output(arguments.output) as output:
         languages = asdict(create_language_options(arguments))
-        translator = Translator.from_pretrained(*arguments.model, precision=arguments.precision, **languages)
+        translator = Translator.from_pretrained(
+            *arguments.model, precision=arguments.precision, copies_unknown=arguments.copy_unknown, **languages
+        )
         line_count = 0
         # With a file as the output, a progress bar on the terminal cannot interleave with translations.
         with tqdm(unit="line", leave=False, disable=None if arguments.output else True) as progress_bar:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 __lazy_modules__ = [
+    "hf_robust_mt.cascade.reranking",
     "hf_robust_mt.punctuation.punctuator",
     "hf_robust_mt.speech.transcriber",
     "hf_robust_mt.translation.translator",
@@ -13,7 +14,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
 
+from hf_robust_mt.cascade.reranking import Reranker
 from hf_robust_mt.cascade.speech_translator import SpeechTranslator, TranslatedSentence
+from hf_robust_mt.cli.feature_options import add_feature_options, load_features
 from hf_robust_mt.cli.language_options import add_language_options, create_language_options
 from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
 from hf_robust_mt.cli.recording_options import (
@@ -29,6 +32,7 @@ from hf_robust_mt.io.ctm import TimedWord, Track, get_document_ids
 from hf_robust_mt.io.subtitle_writing import TimedText
 from hf_robust_mt.io.transcripts import read_matched_tracks
 from hf_robust_mt.punctuation.punctuator import Punctuator
+from hf_robust_mt.rescoring.weights import read_weights
 from hf_robust_mt.search_options import check_model_count, check_search_options
 from hf_robust_mt.speech.audio import check_recordings
 from hf_robust_mt.speech.transcriber import Transcriber
@@ -48,15 +52,19 @@ def create_parser() -> CommandParser:
     )
     parser.add_argument("recordings", nargs="*", metavar="AUDIO", help="a file that FFmpeg can decode")
     sources = parser.add_mutually_exclusive_group(required=True)
-    for group, option, metavar, help_text in (
-        (sources, "--asr-model", "MODEL", "Whisper or CTC model; several, best first, are combined by ROVER"),
-        (sources, "--transcript", "FILE.ctm", "existing recogniser output; any AUDIO only selects its recordings"),
+    for option, metavar, help_text in (
+        ("--asr-model", "MODEL", "Whisper or CTC model; several, best first, are combined by ROVER"),
+        ("--transcript", "FILE.ctm", "existing recogniser output; any AUDIO only selects its recordings"),
     ):
-        group.add_argument(option, nargs="+", action="extend", metavar=metavar, help=help_text)
+        sources.add_argument(option, nargs="+", action="extend", metavar=metavar, help=help_text)
     parser.add_argument("--language", metavar="CODE", help="the spoken language, for Whisper (default: detected)")
     parser.add_argument("--punctuator", metavar="MODEL", help="replaces the transcript's punctuation and case")
     parser.add_argument("--model", nargs="+", action="extend", required=True, help="translation model or ensemble")
     parser.add_argument("--num-beams", type=parse_positive_integer, metavar="N", help="beam size of the translation")
+    group = parser.add_argument_group("reranking")
+    group.add_argument("--weights", metavar="FILE", help="from 'robust-mt tune'; give its features' models again")
+    group.add_argument("--n-best", type=parse_positive_integer, default=20, metavar="N", help="default: %(default)s")
+    add_feature_options(group)
     add_language_options(parser)
     add_recording_output_options(parser, FORMATS)
     return parser
@@ -69,15 +77,20 @@ def read_selected_tracks(arguments: argparse.Namespace) -> dict[Track, list[list
         if not (matches := {track: words for track, words in tracks.items() if track.recording == recording}):
             raise InputError(f"{arguments.transcript[0]}: no recording is named {recording!r}. Omit AUDIO to use all.")
         selected_tracks |= matches
-    return selected_tracks or tracks
+    return selected_tracks or tracks or {Track(get_recording_id(arguments.transcript[0])): [[]]}
 
 
 def load_speech_translator(arguments: argparse.Namespace) -> SpeechTranslator:
+    reranker = (
+        None if arguments.weights is None else Reranker(read_weights(arguments.weights), load_features(arguments))
+    )
     translator = Translator.from_pretrained(*arguments.model, **asdict(create_language_options(arguments)))
     punctuator = None if arguments.punctuator is None else Punctuator.from_pretrained(arguments.punctuator)
-    return SpeechTranslator(
-        partial(translator.translate_segments, num_beams=arguments.num_beams), punctuator=punctuator
-    )
+    translate_segments = partial(translator.translate_segments, num_beams=arguments.num_beams)
+    if reranker is not None:
+        search_options = {"n_best": arguments.n_best, "num_beams": arguments.num_beams}
+        translate_segments = partial(reranker.translate_segments, translator, **search_options)
+    return SpeechTranslator(translate_segments, punctuator=punctuator)
 
 
 def format_sentences(
@@ -96,7 +109,9 @@ def run_command(command_line: Sequence[str]) -> None:
     arguments = parser.parse_args(command_line)
     if arguments.asr_model and not arguments.recordings:
         parser.error("--asr-model requires AUDIO, given before the options")
-    check_search_options(num_beams=arguments.num_beams, n_best=None, batch_size=None)
+    if (arguments.feature or arguments.reverse_feature) and arguments.weights is None:
+        parser.error("--feature and --reverse-feature require --weights")
+    check_search_options(num_beams=arguments.num_beams, n_best=arguments.n_best, batch_size=None)
     check_model_count(len(arguments.asr_model or arguments.transcript), noun="systems")
     output_format = select_format(arguments, FORMATS)
     if arguments.transcript:

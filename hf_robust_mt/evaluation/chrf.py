@@ -23,7 +23,7 @@ class ChrfStatistics:
     signature: str
 
     def compute_score(self) -> float:
-        return float(_compute_f_scores(self.counts.sum(axis=0)))
+        return float(compute_f_scores(self.counts.sum(axis=0)))
 
     def select_segments(self, indices: SegmentIndices) -> Self:
         return replace(self, counts=self.counts[indices])
@@ -43,10 +43,10 @@ def stack_chrf_counts(lengths: NDArray[np.int64], matches: NDArray[np.int64]) ->
     totals = count_ngrams(lengths, CHRF.CHAR_ORDER)
     # Hypothesis n-grams of an order are not counted where the reference has none of that order.
     counts = np.stack([totals[0] * (totals[1:] > 0), totals[1:], matches], axis=-1)
-    return counts[_compute_f_scores(counts).argmax(axis=0), np.arange(lengths.shape[1])]
+    return counts[compute_f_scores(counts).argmax(axis=0), np.arange(lengths.shape[1])]
 
 
-def _compute_f_scores(counts: NDArray[np.int64]) -> NDArray[np.float64]:
+def compute_f_scores(counts: NDArray[np.int64]) -> NDArray[np.float64]:
     """Reduce counts (..., order_count, 3) to scores (...) from 0 to 100.
 
     The floating-point operations are in sacreBLEU's order, so that near-ties select the same reference.

@@ -1,41 +1,37 @@
 """Minimum Bayes risk selection: how well each text agrees with a weighted set of texts."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, count
 
-import regex
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sacrebleu.metrics.bleu import MAX_NGRAM_ORDER
 
-from hf_robust_mt.text.scripts import UNSPACED_RANGES
-
-MAX_NGRAM_ORDER = 4
-_TOKEN = regex.compile(rf"[^\W{UNSPACED_RANGES}](?:[^\W{UNSPACED_RANGES}]|')*|\S")
-
-# An n-gram with the index of its occurrence, so that a set intersection clips the counts.
-type NgramOccurrence = tuple[tuple[str, ...], int]
+from hf_robust_mt.evaluation.ngrams import count_ngrams, count_shared_ngrams
+from hf_robust_mt.text.words import split_words_and_marks
 
 
-def compute_agreements(texts: Sequence[str], probabilities: Sequence[float]) -> list[float]:
+def compute_agreements(texts: Sequence[str], probabilities: ArrayLike) -> NDArray[np.float64]:
     """Return the F1 score in [0, 1] of each text's lowercase n-grams against the expected n-grams of all.
 
-    The time is linear in the total length, since no pair of texts is compared.
+    Args:
+        probabilities: (text_count,), or (text_count, distribution_count) for that many scores per text.
     """
-    occurrences_by_text = {text: _list_ngram_occurrences(text) for text in texts}
-    expected_counts: defaultdict[NgramOccurrence, float] = defaultdict(float)
-    for text, probability in zip(texts, probabilities, strict=True):
-        for occurrence in occurrences_by_text[text]:
-            expected_counts[occurrence] += probability
-    expected_total = sum(expected_counts.values())
-    return [
-        2 * sum(map(expected_counts.__getitem__, occurrences)) / (len(occurrences) + expected_total)
-        for occurrences in map(occurrences_by_text.__getitem__, texts)
-    ]
+    return compute_token_agreements([split_words_and_marks(text.lower()) for text in texts], probabilities)
 
 
-def _list_ngram_occurrences(text: str) -> list[NgramOccurrence]:
-    """An empty text has one empty token, so that it agrees with other empty texts."""
-    tokens = _TOKEN.findall(text.lower()) or [""]
-    shifted_tokens = [tokens[offset:] for offset in range(MAX_NGRAM_ORDER)]
-    orders = range(1, MAX_NGRAM_ORDER + 1)
-    counts = Counter(chain.from_iterable(zip(*shifted_tokens[:order], strict=False) for order in orders))
-    return [(ngram, index) for ngram, count in counts.items() for index in range(count)]
+def compute_token_agreements(token_lists: Sequence[Sequence[str]], probabilities: ArrayLike) -> NDArray[np.float64]:
+    """No pair of texts is compared: each one meets a table of expected counts. Two empty texts agree."""
+    weights, token_lists = np.asarray(probabilities, np.float64), [tokens or [""] for tokens in token_lists]
+    token_ids = defaultdict[str, int](count().__next__)
+    symbols = np.fromiter(map(token_ids.__getitem__, chain.from_iterable(token_lists)), np.int64)
+    lengths, matches = np.array(list(map(len, token_lists))), np.zeros(weights.shape)
+    for _, counts in count_shared_ngrams(symbols, lengths[:, None], MAX_NGRAM_ORDER, system_count=None):
+        threshold = 0
+        while counts.size:  # The clipped count of an n-gram is the number of thresholds that both counts exceed.
+            exceeds = (counts > threshold).astype(np.float32)
+            matches += exceeds @ (exceeds.T @ weights.astype(np.float32))
+            counts = counts[:, counts.max(axis=0) > (threshold := threshold + 1)]
+    totals = count_ngrams(lengths, MAX_NGRAM_ORDER).sum(axis=1)
+    return 2 * matches / np.add.outer(totals, totals @ weights)

@@ -35,7 +35,7 @@ def count_ngrams(lengths: NDArray[np.int64], max_order: int) -> NDArray[np.int64
 
 
 def count_shared_ngrams(
-    symbols: NDArray[np.integer], lengths: NDArray[np.int64], max_order: int, *, system_count: int
+    symbols: NDArray[np.integer], lengths: NDArray[np.int64], max_order: int, *, system_count: int | None
 ) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
     """Count the distinct n-grams of each segment, in O(max_order * symbol_count * log(symbol_count)) time.
 
@@ -45,6 +45,7 @@ def count_shared_ngrams(
     Args:
         symbols: (symbol_count,), non-negative token ids or code points, concatenated in the order of `lengths.flat`.
         lengths: (side_count, segment_count).
+        system_count: None extends every n-gram.
     Yields:
         For each order from 1, the segment index of every n-gram, (ngram_count,), and its occurrence count on each
         side, (side_count, ngram_count). Every shared n-gram is included.

@@ -46,7 +46,7 @@ class WerStatistics:
         totals = self.counts.sum(axis=0)
         substitutions, insertions, deletions, reference_words = totals.tolist()
         return WerScores(
-            wer=float(_compute_error_rates(totals)),
+            wer=float(compute_error_rates(totals)),
             substitutions=substitutions,
             insertions=insertions,
             deletions=deletions,
@@ -56,7 +56,7 @@ class WerStatistics:
 
     def compute_segment_rates(self) -> NDArray[np.float64]:
         """Return the WER of each segment as a percentage, (segment_count,)."""
-        return _compute_error_rates(self.counts)
+        return compute_error_rates(self.counts)
 
     def select_segments(self, indices: SegmentIndices) -> Self:
         return replace(self, counts=self.counts[indices], alignments=[self.alignments[index] for index in indices])
@@ -105,6 +105,6 @@ def _count_errors(alignment: WordAlignment) -> list[int]:
     return [*map(error_types.count, ERROR_TYPES), len(alignment.reference_words)]
 
 
-def _compute_error_rates(counts: NDArray[np.int64]) -> NDArray[np.float64]:
+def compute_error_rates(counts: NDArray[np.int64]) -> NDArray[np.float64]:
     """Reduce counts (..., 4) to percentages (...). An empty reference has the denominator 1."""
     return 100 * counts[..., :-1].sum(axis=-1) / np.maximum(counts[..., -1], 1)

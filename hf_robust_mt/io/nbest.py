@@ -1,18 +1,21 @@
 """The Moses n-best list format: `0 ||| text ||| name= value ... ||| total`."""
 
-import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from types import MappingProxyType
 from typing import NamedTuple
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.lines import LineReader
+from hf_robust_mt.io.specification import open_binary_input, parse_specification
 from hf_robust_mt.search_options import MAX_BEAM_COUNT
 
 CHARACTER_REFERENCES = {"|": "&#124;", "\n": "&#10;", "&": "&amp;"}
 # An ampersand is escaped only where it starts one of the three references, so `V&L` is unchanged.
 ESCAPED_TEXT_PATTERN = re.compile(r"\|{3,}|\n|&(?=#124;|#10;|amp;)")
 FEATURE_NAME_PATTERN = re.compile(r"[^\s=|]+")
+MAX_MAGNITUDE = 1e100  # Sums and squares of such numbers stay finite.
 FIRST_ROW_PATTERN = re.compile(r"\s*\d+\s*\|\|\|")
 _CHARACTERS_BY_REFERENCE = {reference: character for character, reference in CHARACTER_REFERENCES.items()}
 _REFERENCE_PATTERN = re.compile("|".join(_CHARACTERS_BY_REFERENCE))
@@ -21,6 +24,25 @@ _REFERENCE_PATTERN = re.compile("|".join(_CHARACTERS_BY_REFERENCE))
 class NBestRow(NamedTuple):
     text: str
     total: float
+    features: Mapping[str, float] = MappingProxyType({})
+
+
+def iterate_nbest_file(path: str) -> Iterator[list[NBestRow]]:
+    specification = parse_specification(path)
+    with open_binary_input(specification) as stream:
+        yield from iterate_nbest_lists(LineReader(stream, specification), name=specification.name)
+
+
+def iterate_nbest_blocks(path: str, *, max_row_count: int) -> Iterator[list[list[NBestRow]]]:
+    """Yield consecutive lists, until they have `max_row_count` rows."""
+    block, row_count = [], 0
+    for rows in iterate_nbest_file(path):
+        block.append(rows)
+        if (row_count := row_count + len(rows)) >= max_row_count:
+            yield block
+            block, row_count = [], 0
+    if block:
+        yield block
 
 
 def iterate_nbest_lists(lines: Iterable[str], *, name: str) -> Iterator[list[NBestRow]]:
@@ -51,13 +73,31 @@ def iterate_nbest_lists(lines: Iterable[str], *, name: str) -> Iterator[list[NBe
 def _parse_row(line: str, location: str) -> tuple[int, NBestRow]:
     fields = line.split("|||")
     with suppress(ValueError):
-        if len(fields) >= 3 and math.isfinite(total := float(fields[:4][-1])):
+        if len(fields) >= 3 and abs(total := float(fields[:4][-1])) < MAX_MAGNITUDE:
             text = _REFERENCE_PATTERN.sub(lambda match: _CHARACTERS_BY_REFERENCE[match[0]], fields[1].strip())
-            return int(fields[0]), NBestRow(text, total)
+            return int(fields[0]), NBestRow(text, total, _parse_features(fields[2]) if len(fields) > 3 else {})
     raise InputError(
         f"{location}: invalid n-best row {line[:60]!r}. "
-        "Expected 'index ||| text ||| features ||| total', with a finite total."
+        "Expected 'index ||| text ||| features ||| total', with finite numbers."
     )
+
+
+def _parse_features(field: str) -> dict[str, float]:
+    """Read `name= 1.5`, `name=1.5` or `name: 1.5`. The further values of a name become `name_2`, `name_3` and so on."""
+    features: dict[str, float] = {}
+    name, value_count = "feature", 0
+    for item in field.replace("=", "= ").split():
+        if item[-1] in "=:":
+            if not FEATURE_NAME_PATTERN.fullmatch(name := item[:-1]):
+                raise ValueError(item)
+            value_count = 0
+        elif abs(value := float(item)) < MAX_MAGNITUDE:
+            while (key := f"{name}_{value_count + 1}" if value_count else name) in features:
+                value_count += 1
+            features[key], value_count = value, value_count + 1
+        else:
+            raise ValueError(item)
+    return features
 
 
 def format_nbest_row(segment_index: int, text: str, features: Mapping[str, float], total: float) -> str:

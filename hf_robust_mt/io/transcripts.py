@@ -33,7 +33,19 @@ def read_matched_tracks(specifications: Sequence[str]) -> dict[Track, list[list[
                 f"{name}: no other file has any of its recordings and channels, such as "
                 f"{' '.join(next(iter(system)))!r}. Give the same names in the first two columns of each file."
             )
-    return {track: [system.get(track, []) for system in systems] for tracks in systems for track in tracks}
+    tracks = dict.fromkeys(track for system in sorted(systems, key=len, reverse=True) for track in system)
+    return {track: [_attach_marks(system.get(track, [])) for system in systems] for track in tracks}
+
+
+def _attach_marks(words: Sequence[TimedWord]) -> list[TimedWord]:
+    """Some recognisers give a punctuation mark a row of its own."""
+    result: list[TimedWord] = []
+    for word in words:
+        if result and not word.text.strip(",.?!;:，。？！"):
+            result[-1] = result[-1]._replace(text=result[-1].text + word.text)
+        else:
+            result.append(word)
+    return result
 
 
 def read_aligned_transcripts(specifications: Sequence[str]) -> list[tuple[str | list[NBestRow], ...]]:

@@ -10,10 +10,29 @@ from sentencepiece import SentencePieceProcessor
 PAD_TOKEN_ID, UNKNOWN_TOKEN_ID, START_TOKEN_ID, END_TOKEN_ID = range(4)
 WORD_PREFIX = "\u2581"
 MAX_CACHED_WORD_COUNT, MAX_CACHED_WORD_LENGTH = 200_000, 32
+# From the coarsest to the finest. `subword` leaves the boundaries to the vocabulary.
+HAN_SEGMENTATIONS = ("subword", "word", "character")
+_HAN_RUN = regex.compile(r"\p{Han}+")
+
+
+def segment_han(text: str, segmentation: str) -> str:
+    """Put spaces around each Chinese word or character."""
+    if segmentation == "subword":
+        return text
+    split_run = list if segmentation == "character" else _split_chinese_words
+    return _HAN_RUN.sub(lambda match: f" {' '.join(split_run(match[0]))} ", text)
+
+
+def _split_chinese_words(text: str) -> list[str]:
+    try:  # Outside `try`, Transformers would require the package for every model.
+        import rjieba
+    except ImportError as error:
+        raise ImportError("this tokenizer segments Chinese words. Run: pip install rjieba") from error
+    return rjieba.cut(text)
 
 
 class TextNormalizer:
-    """Applies stored rules: `unicode_form`, `lowercase`, `substitutions` and `decoding_substitutions`.
+    """Applies stored rules: `unicode_form`, `lowercase`, `han_segmentation`, `substitutions`, `decoding_substitutions`.
 
     A substitution is a pair of a `regex` pattern and its replacement.
     """
@@ -21,6 +40,7 @@ class TextNormalizer:
     def __init__(self, rules: Mapping[str, Any]) -> None:
         self.unicode_form = rules.get("unicode_form", "NFC")
         self.lowercase = rules.get("lowercase", False)
+        self.han_segmentation = rules.get("han_segmentation", "subword")
         self.substitutions, self.decoding_substitutions = (
             [(regex.compile(pattern), replacement) for pattern, replacement in rules.get(key, ())]
             for key in ("substitutions", "decoding_substitutions")
@@ -32,7 +52,7 @@ class TextNormalizer:
             text = text.lower()
         for pattern, replacement in self.substitutions:
             text = pattern.sub(replacement, text)
-        return " ".join(text.split())
+        return " ".join(segment_han(text, self.han_segmentation).split())
 
     def denormalize_text(self, text: str) -> str:
         for pattern, replacement in self.decoding_substitutions:

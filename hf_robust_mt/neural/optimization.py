@@ -1,18 +1,16 @@
 """The training loop of the auxiliary models: punctuators and neural language models."""
 
 import logging
-import math
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import torch
 from accelerate import PartialState
-from torch import Tensor
+from torch import Tensor, nn
 from tqdm import tqdm
-from transformers import PreTrainedModel
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.training_budget import TrainingBudget
 
 logger = logging.getLogger(__name__)
 
@@ -21,29 +19,15 @@ SAVE_SECONDS = 4.0  # Reserved within a time limit, for the save and the interpr
 LOG_COUNT = 10
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class TrainingBudget:
-    """Training ends at the first limit that it reaches.
-
-    Attributes:
-        max_steps: defaults to a count that suits the model and the corpus.
-        deadline: a `time.monotonic()` value.
-    """
-
-    max_steps: int | None = None
-    deadline: float = math.inf
-    seed: int = 42
-
-
 def optimize_model(
-    model: PreTrainedModel,
-    sample_batch: Callable[[], Mapping[str, Tensor]],
+    model: nn.Module,
+    compute_loss: Callable[[], Tensor],
     budget: TrainingBudget,
     *,
     default_step_count: int,
     learning_rate: float,
 ) -> None:
-    """Minimize `model(**batch).loss` with AdamW. The rate rises, then falls linearly to 0 at the end of `budget`."""
+    """Minimize `compute_loss`, which samples a batch. The rate rises, then falls to 0 at the end of `budget`."""
     has_bfloat16 = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
     device = PartialState().device
     torch.set_flush_denormal(True)  # Denormal gradients slow a CPU down severalfold.
@@ -59,7 +43,7 @@ def optimize_model(
             factor = min(progress / WARMUP_FRACTION, (1 - progress) / (1 - WARMUP_FRACTION))
             optimizer.param_groups[0]["lr"] = learning_rate * factor
             with torch.autocast("cuda", torch.bfloat16, enabled=has_bfloat16):
-                loss = model(**{name: value.to(device) for name, value in sample_batch().items()}).loss
+                loss = compute_loss()
             loss.backward()
             if torch.nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM).isfinite():
                 optimizer.step()

@@ -33,12 +33,14 @@ LABEL_NAMES = [f"{mark.name}|{case.name}" for mark in Mark for case in Case]
 
 _MARKS_BY_CHARACTER = {character: mark for mark, characters in MARK_CHARACTERS.items() for character in characters}
 _MARK_REMOVAL = dict.fromkeys(map(ord, _MARKS_BY_CHARACTER))
-_DASH = regex.compile(r"[–—]|--|\s-")
+_DASH = regex.compile(r"[–—]|--|\s[-:]")  # A detached colon stays too, as in "3 : 1".
+_LETTER = r"(?:[^\s\p{P}]|[&%@#])"
+_DETACHED_MARK = regex.compile(r"\s++[,.?!…，。？！]++(?!\S)")
 _TOKEN_PARTS = regex.compile(
     rf"""
     ( [\s\p{{P}}]*? )
     ( (?: (?:\p{{Latin}}\.){{2,}}+ | (?:{ABBREVIATIONS})\. ) (?=[\s\p{{P}}]*+\Z)  # The period belongs to the word.
-    | (?: '(?=\p{{L}}{{1,2}}\b) | [-.]++(?=\d) )? [^\s\p{{P}}] (?: .* [^\s\p{{P}}] )? %?
+    | (?: '(?=\p{{L}}{{1,2}}\b) | [-.]{{1,2}}(?=\d) )? {_LETTER} (?: .* {_LETTER} )?
     | \Z
     )
     ( .* )
@@ -87,13 +89,13 @@ class Word(NamedTuple):
 
     def format_token(self, mark_character: str) -> str:
         """Return the token with `mark_character` in place of its marks."""
-        suffix = self.suffix.translate(_MARK_REMOVAL).rstrip()
+        attached_suffix = regex.split(r"\s", self.suffix, maxsplit=1)[0]
+        suffix = attached_suffix.translate(_MARK_REMOVAL)
+        detached_suffix = _DETACHED_MARK.sub("", self.suffix[len(attached_suffix) :])
         is_redundant = self.has_dash() or not self.core or self.core.endswith(mark_character)
-        mark_character = "" if is_redundant else mark_character
-        whitespace = self.suffix[len(self.suffix.rstrip()) :]
-        if self.suffix and not (mark_character or suffix or whitespace) and self.core.isascii():
-            whitespace = " "  # A removed full-width mark has separated two words.
-        return f"{self.prefix}{self.core}{suffix}{mark_character}{whitespace}"
+        suffix += ("" if is_redundant else mark_character) + detached_suffix
+        # A removed full-width mark has separated two words.
+        return self.prefix + self.core + (suffix or " " * (bool(self.suffix) and self.core.isascii()))
 
 
 def _capitalize(word: str) -> str:

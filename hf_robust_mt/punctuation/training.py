@@ -14,13 +14,14 @@ from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.model_directory import lock_output_directory
 from hf_robust_mt.modeling.loss import IGNORED_LABEL
 from hf_robust_mt.neural.loading import guard_model_read, load_tokenizer, load_weights, select_device
-from hf_robust_mt.neural.optimization import TrainingBudget, optimize_model
+from hf_robust_mt.neural.optimization import optimize_model
 from hf_robust_mt.neural.saving import save_finished_model
 from hf_robust_mt.neural.word_tokenizer import train_word_tokenizer
 from hf_robust_mt.punctuation.encoding import WINDOW_TOKEN_COUNT, WordEncoder
 from hf_robust_mt.punctuation.gru import GruPunctuator, GruPunctuatorConfig
 from hf_robust_mt.punctuation.labels import LABEL_NAMES, MARK_CHARACTERS, Case, Mark, Word, parse_words
 from hf_robust_mt.punctuation.punctuator import FORMAT_VERSION, Punctuator
+from hf_robust_mt.training_budget import TrainingBudget
 
 MIN_STEP_COUNT = 200
 MIN_CASED_WORD_FRACTION = 0.01
@@ -60,7 +61,11 @@ def train_punctuator(
         labels = {word: word.classify_mark() * len(Case) + word.classify_case() for word in word_counts}
         batches = _iterate_batches(WordEncoder(tokenizer), keys, list(map(labels.__getitem__, words)), window_count)
         step_count = max(MIN_STEP_COUNT, epoch_count * len(words) // (window_count * WINDOW_TOKEN_COUNT))
-        optimize_model(model, batches.__next__, budget, default_step_count=step_count, learning_rate=learning_rate)
+
+        def compute_loss() -> Tensor:
+            return model(**{name: tensor.to(model.device) for name, tensor in next(batches).items()}).loss
+
+        optimize_model(model, compute_loss, budget, default_step_count=step_count, learning_rate=learning_rate)
         save_finished_model(output_directory, model, tokenizer)
     return Punctuator(model, tokenizer)
 
@@ -89,6 +94,8 @@ def _collect_settings(word_counts: Counter[Word]) -> dict[str, Any]:
 
 def _create_gru(keys: Sequence[str]) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     tokenizer = train_word_tokenizer(keys, max_word_count=GruPunctuatorConfig.vocab_size)
+    if len(tokenizer) < len(tokenizer.all_special_tokens) + 2:
+        raise InputError("the training text is too short: fewer than two words occur twice.")
     config = GruPunctuatorConfig(vocab_size=len(tokenizer), id2label=dict(enumerate(LABEL_NAMES)))
     return GruPunctuator(config), tokenizer
 

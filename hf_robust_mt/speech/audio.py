@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.extras import check_speech_extra
-from hf_robust_mt.speech.truncation import is_truncated
+from hf_robust_mt.speech.truncation import MIN_PLACEHOLDER_SIZE, is_truncated
 
 type Samples = NDArray[np.float32]
 
@@ -23,7 +23,8 @@ BLOCK_SAMPLE_COUNT = 30 * SAMPLE_RATE
 MAX_DURATION_SECONDS = 24 * 3600
 # Encoders pad a stream, so its stated duration can exceed its samples by this much.
 DURATION_TOLERANCE_SECONDS = 0.25
-EXACT_DURATION_FORMATS = ("flac", "mov", "matroska", "aiff")
+EXACT_DURATION_FORMATS = ("flac", "mov", "matroska", "aiff", "nistsphere", "au")
+MIN_MIXED_POWER_FRACTION = 0.01
 
 
 @contextmanager
@@ -65,11 +66,18 @@ def iterate_audio_blocks(path: str | Path) -> Iterator[Samples]:
         # A resampler accepts one input format, and joined MP3 files can change theirs.
         frames = _iterate_frames(stream, path)
         for _, group in groupby(frames, key=lambda frame: (frame.format.name, frame.layout.name, frame.sample_rate)):
-            resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE, frame_size=BLOCK_SAMPLE_COUNT)
+            resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, frame_size=BLOCK_SAMPLE_COUNT)
             for block in chain.from_iterable(map(resampler.resample, chain(group, [None]))):  # None flushes.
                 sample_count += block.samples
                 _check_duration(sample_count / SAMPLE_RATE, path)
-                yield np.nan_to_num(block.to_ndarray()[0], posinf=0, neginf=0)
+                yield _mix_channels(np.asarray(block.to_ndarray(), np.float32).reshape(block.samples, -1))
+
+
+def _mix_channels(samples: Samples) -> Samples:
+    """Reduce (sample_count, channel_count) to the mean, or to the loudest channel where the mean loses most of it."""
+    samples = np.nan_to_num(samples, posinf=0, neginf=0)
+    mean, powers = samples.mean(axis=1), np.square(samples).sum(axis=0)
+    return mean if np.square(mean).sum() >= MIN_MIXED_POWER_FRACTION * powers.max() else samples[:, powers.argmax()]
 
 
 def _iterate_frames(stream: Any, path: str | Path) -> Iterator[Any]:
@@ -93,6 +101,8 @@ def _get_duration(stream: Any, path: str | Path) -> float:
     duration = float((stream.duration or 0) * stream.time_base)
     if not duration and len(stream.container.streams) == 1:
         duration = (stream.container.duration or 0) / av.time_base
+    if duration * (stream.bit_rate or 0) / 8 > max(MIN_PLACEHOLDER_SIZE, 2 * stream.container.size):
+        return 0.0
     _check_duration(duration, path)
     return duration
 

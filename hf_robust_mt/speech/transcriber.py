@@ -1,5 +1,6 @@
 """Transcription of recordings of any length."""
 
+import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,6 +24,8 @@ from hf_robust_mt.speech.voice_activity import detect_voice_activity
 from hf_robust_mt.speech.whisper import WhisperRecognizer
 from hf_robust_mt.translation.candidates import combine_candidate_lists
 from hf_robust_mt.translation.precision import convert_precision
+
+logger = logging.getLogger(__name__)
 
 CPU_BATCH_SIZE, GPU_BATCH_SIZE = 8, 32
 MAX_HYPOTHESIS_COUNT = 320  # Per batch.
@@ -68,8 +71,10 @@ class Transcriber:
         options = RecognitionOptions(
             n_best=n_best, num_beams=num_beams, batch_size=batch_size, has_word_times=has_word_times
         )
-        for _, group in groupby(self._iterate_recognitions(paths, options), key=lambda pair: pair[0]):
+        for index, group in groupby(self._iterate_recognitions(paths, options), key=lambda pair: pair[0]):
             parts = [recognition for _, recognition in group if recognition is not None]
+            if not parts:
+                logger.warning("warning: %s: no speech was detected", paths[index])
             candidates = combine_candidate_lists([part.candidates for part in parts], n_best)
             yield Recognition(candidates, [word for part in parts for word in part.words])
 

@@ -1,5 +1,7 @@
 """The letters of the scripts that are written without spaces, as ranges for a regular expression character class."""
 
+import re
+
 # Unassigned code points are excluded, so that every character of a range is alphanumeric.
 HAN_RANGES = (
     "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufa6d\ufa70-\ufad9"
@@ -8,3 +10,4 @@ HAN_RANGES = (
 )
 KANA_RANGES = "\u3041-\u3096\u30a1-\u30fa\u31f0-\u31ff\uff66-\uff9d"
 UNSPACED_RANGES = HAN_RANGES + KANA_RANGES
+UNSPACED_PATTERN = re.compile(f"[{UNSPACED_RANGES}]")

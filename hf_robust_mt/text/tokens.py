@@ -16,7 +16,7 @@ _WIDE_MARK = r"[，、。？！；：]"
 _OPENING_MARK = r"[\p{Ps}\p{Pi}¿¡]"
 _TOKEN = regex.compile(
     rf"""
-    \s*+ (?: \p{{P}}++ \s*+ )*+
+    \s*+ (?: [\p{{P}}--[&%@#]]++ \s*+ )*+
     (?: {UNSPACED_LETTER} \p{{M}}*+ [\p{{P}}--{_OPENING_MARK}]*+
       | [\S--{UNSPACED_LETTER}--{_WIDE_MARK}]*+ (?: {_WIDE_MARK} [\p{{P}}--{_OPENING_MARK}]*+ )?
     )

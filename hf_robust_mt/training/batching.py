@@ -90,7 +90,7 @@ class LengthSortedBatchSampler(Sampler[list[NoiseKey]]):
         if max_token_count is None:
             self.boundaries = [*range(0, len(lengths), max_sentence_count), len(lengths)]
         else:
-            self.boundaries = _find_batch_boundaries(lengths.max(axis=1)[np.argsort(self.sort_keys)], max_token_count)
+            self.boundaries = find_batch_boundaries(lengths.max(axis=1)[np.argsort(self.sort_keys)], max_token_count)
         self.seed = seed
         self.process_index = process_index
         self.process_count = process_count
@@ -112,7 +112,7 @@ class LengthSortedBatchSampler(Sampler[list[NoiseKey]]):
             yield [NoiseKey(self.seed, epoch, index, step >= self.clean_batch_count) for index in indices.tolist()]
 
 
-def _find_batch_boundaries(lengths: NDArray[np.integer], max_token_count: int) -> list[int]:
+def find_batch_boundaries(lengths: NDArray[np.integer], max_token_count: int) -> list[int]:
     """Cut a sequence into the longest runs whose size times greatest length is at most `max_token_count`."""
     boundaries = [0]
     while (start := boundaries[-1]) < len(lengths):

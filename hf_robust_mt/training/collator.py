@@ -13,6 +13,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.modeling.loss import IGNORED_LABEL
 from hf_robust_mt.modeling.modeling_robust_mt import shift_labels
+from hf_robust_mt.modeling.vocabulary import segment_han
 from hf_robust_mt.noise.model import NoiseModel
 from hf_robust_mt.text.normalization import copy_final_mark, remove_punctuation
 from hf_robust_mt.training.batching import NOISE_KEY_COLUMN, NoiseKey
@@ -35,6 +36,7 @@ class DataCollatorForNoisySeq2Seq:
         punctuation_dropout: probability that a training source loses its case and punctuation. If it is positive,
             other sources without a final mark receive their target's, so that the model learns to use one.
         source_prefix: prepended to each source after noising. Defaults to the prefix that is stored in `model`.
+        segmentations: of Chinese text; a training example takes the next one in each epoch.
     """
 
     def __init__(
@@ -45,15 +47,17 @@ class DataCollatorForNoisySeq2Seq:
         *,
         punctuation_dropout: float = 0.0,
         source_prefix: str | None = None,
+        segmentations: Sequence[str] = ("subword",),
     ) -> None:
         if not 0 <= punctuation_dropout <= 1:
             raise InputError(f"punctuation_dropout must be in [0, 1], received {punctuation_dropout}")
         self.tokenizer = tokenizer
+        self.segmentations = segmentations
         self.noise_model = noise_model
         self.punctuation_dropout = punctuation_dropout
         self.source_prefix = get_source_prefix(model) if source_prefix is None and model else source_prefix or ""
         self.position_count = None if model is None else getattr(model.config, "max_position_embeddings", None)
-        self.create_decoder_input_ids = None if model is None else _create_label_shift(model)
+        self.create_decoder_input_ids = None if model is None else create_label_shift(model)
 
     @property
     def has_word_noise(self) -> bool:
@@ -91,6 +95,8 @@ class DataCollatorForNoisySeq2Seq:
                 key = key._replace(has_word_noise=key.has_word_noise and self._imitates_punctuated_output())
         if self.noise_model is not None and key.has_word_noise:
             source = self.noise_model.apply_noise(source, seed=key.seed, epoch=key.epoch, index=key.example_index)
+        if len(self.segmentations) > 1:
+            source = segment_han(source, self.segmentations[(key.epoch + key.example_index) % len(self.segmentations)])
         return language_token + source
 
     def _imitates_punctuated_output(self) -> bool:
@@ -112,7 +118,7 @@ class DataCollatorForNoisySeq2Seq:
             )
 
 
-def _create_label_shift(model: PreTrainedModel) -> Callable[[Tensor], Tensor]:
+def create_label_shift(model: PreTrainedModel) -> Callable[[Tensor], Tensor]:
     """The function holds no weights, since data loader workers receive a pickled copy of it."""
     if isinstance(model, PreTrainedModel) and hasattr(model, "prepare_decoder_input_ids_from_labels"):
         with torch.device("meta"):

@@ -96,7 +96,11 @@ def _create_trainer(
     # Only validation on recogniser output can show whether the noise helps.
     arguments.select_clean_checkpoints |= recipe.calibration is not None and corpus.valid_asr is not None
     collator = DataCollatorForNoisySeq2Seq(
-        context.tokenizer, context.model, noise_model, punctuation_dropout=recipe.punctuation_dropout
+        context.tokenizer,
+        context.model,
+        noise_model,
+        punctuation_dropout=recipe.punctuation_dropout,
+        segmentations=recipe.tokenizer.segmentations,
     )
     try:
         return RobustSeq2SeqTrainer(

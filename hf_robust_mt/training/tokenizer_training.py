@@ -4,6 +4,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,12 @@ from hf_robust_mt.errors import InputError
 from hf_robust_mt.modeling.tokenization_robust_mt import RobustMTTokenizer
 from hf_robust_mt.modeling.vocabulary import (
     END_TOKEN_ID,
+    HAN_SEGMENTATIONS,
     PAD_TOKEN_ID,
     START_TOKEN_ID,
     UNKNOWN_TOKEN_ID,
     TextNormalizer,
+    segment_han,
 )
 from hf_robust_mt.text.normalization import copy_final_mark, create_source_rules, create_target_rules, find_punctuation
 
@@ -36,14 +39,20 @@ class TokenizerConfig:
     Attributes:
         vocabulary_type: SentencePiece `bpe` or `unigram` subwords, or `word`, where singletons are unknown.
         vocabulary_size: the most entries per side. A subword vocabulary grows to at least 1.5 times its alphabet.
+        segmentations: of Chinese source text: `subword`, `word` or `character`. With several, training uses each for
+            an equal share of the examples, and the tokenizer applies the coarsest.
     """
 
     vocabulary_type: str = "bpe"
     vocabulary_size: int = 4000
     keep_source_punctuation: bool = True
     lowercase_target: bool = False
+    segmentations: Sequence[str] = ("subword",)
 
     def __post_init__(self) -> None:
+        names = self.segmentations
+        if not (isinstance(names, list | tuple) and names and all(name in HAN_SEGMENTATIONS for name in names)):
+            raise InputError(f"segmentations must be a list of {', '.join(HAN_SEGMENTATIONS)}; received {names!r}")
         if self.vocabulary_type not in VOCABULARY_TYPES:
             raise InputError(f"vocabulary_type must be one of {VOCABULARY_TYPES}, received {self.vocabulary_type!r}")
         if not isinstance(self.vocabulary_size, int) or self.vocabulary_size <= SPECIAL_TOKEN_COUNT:
@@ -62,7 +71,10 @@ def train_tokenizer(
         sources = [copy_final_mark(source, target) for source, target in zip(sources, targets, strict=True)]
         retained_marks = _select_frequent_marks(sources)
     is_word_level = config.vocabulary_type == "word"
-    source_rules = create_source_rules(retained_marks)
+    coarsest_segmentation = min(config.segmentations, key=HAN_SEGMENTATIONS.index)
+    source_rules = create_source_rules(retained_marks) | {"han_segmentation": coarsest_segmentation}
+    if len(config.segmentations) > 1:
+        sources = [segment_han(source, name) for source, name in zip(sources, cycle(config.segmentations))]
     target_rules = create_target_rules(lowercase=config.lowercase_target, split_punctuation=is_word_level)
     with tempfile.TemporaryDirectory() as directory:
         source_path, target_path = Path(directory, "source"), Path(directory, "target")

@@ -57,5 +57,5 @@ def _rank_candidates(pairs: Sequence[tuple[LatticePath, Candidate]]) -> list[Can
     weights = [math.exp(log_weight - max_log_weight) for log_weight in log_weights]
     total_weight = sum(weights)
     agreements = compute_agreements([item.text for _, item in pairs], [weight / total_weight for weight in weights])
-    candidates = [replace(item, score=agreement) for (_, item), agreement in zip(pairs, agreements, strict=True)]
+    candidates = [replace(item, score=float(agreement)) for (_, item), agreement in zip(pairs, agreements, strict=True)]
     return remove_duplicates(sorted(candidates, key=attrgetter("score"), reverse=True))

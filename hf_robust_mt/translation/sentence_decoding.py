@@ -10,9 +10,11 @@ from hf_robust_mt.modeling.beam_search import SearchConfig
 from hf_robust_mt.modeling.loop_guard import LoopRule
 from hf_robust_mt.modeling.search_batches import search_sources, select_batch_size
 from hf_robust_mt.modeling.step_scorer import StepScorer
+from hf_robust_mt.modeling.vocabulary import UNKNOWN_TOKEN_ID
 from hf_robust_mt.translation.candidates import Candidate, create_candidate, remove_duplicates
 from hf_robust_mt.translation.model_adapter import ModelAdapter
 from hf_robust_mt.translation.scorers import EnsembleScorer
+from hf_robust_mt.translation.unknown_copying import decode_with_copies
 
 MIN_RETRY_BEAM_COUNT = 5
 RETRY_LOOP_RULE = LoopRule(phrase_length=1, source_phrase_length=2)
@@ -21,9 +23,13 @@ RETRY_LOOP_RULE = LoopRule(phrase_length=1, source_phrase_length=2)
 class SentenceDecoder:
     """The first of `adapters` supplies the search settings and the length limits."""
 
-    def __init__(self, adapters: Sequence[ModelAdapter]) -> None:
+    def __init__(self, adapters: Sequence[ModelAdapter], *, copies_unknown: bool = False) -> None:
         self.adapters = adapters
         self.primary_adapter = adapters[0]
+        # A subword vocabulary spells every word, so its model never learns the unknown token.
+        self.copies_unknown = (
+            copies_unknown and self.primary_adapter.is_lstm and adapters[0].tokenizer.target_vocabulary.is_word_level
+        )
         languages = {getattr(adapter.model.config, "target_language", None) for adapter in adapters} - {None}
         if len(languages) > 1:
             raise InputError(
@@ -44,6 +50,9 @@ class SentenceDecoder:
         The search sees only tokens. Where the text of its best candidate is empty or loops, a stricter search follows.
         """
         config = self.primary_adapter.create_search_config(beam_size, result_count)
+        if self.copies_unknown:
+            suppressed_ids = [item for item in config.suppressed_token_ids if item != UNKNOWN_TOKEN_ID]
+            config = replace(config, suppressed_token_ids=suppressed_ids)
         candidate_lists = self._search_sentences(sentences, config, batch_size)
         retry_beam_size = max(beam_size, MIN_RETRY_BEAM_COUNT)
         config = replace(config, beam_size=retry_beam_size, result_count=retry_beam_size, loop_rule=RETRY_LOOP_RULE)
@@ -84,9 +93,15 @@ class SentenceDecoder:
         )
         max_lengths = self.primary_adapter.compute_max_lengths(source_sets[0])
         beams = search_sources(create_scorer, source_sets[0], max_lengths, config, device=device, batch_size=batch_size)
-        texts = iter(
-            self.primary_adapter.decode_token_ids([hypothesis.token_ids for beam in beams for hypothesis in beam])
-        )
+        rows = [
+            (hypothesis.token_ids, sentence)
+            for beam, sentence in zip(beams, sentences, strict=True)
+            for hypothesis in beam
+        ]
+        if self.copies_unknown:
+            texts = (decode_with_copies(self.primary_adapter.tokenizer, *row) for row in rows)
+        else:
+            texts = (text for text in self.primary_adapter.decode_token_ids([token_ids for token_ids, _ in rows]))
         return [remove_duplicates([create_candidate(next(texts), item, config) for item in beam]) for beam in beams]
 
 

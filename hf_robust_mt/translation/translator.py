@@ -33,6 +33,7 @@ class Translator:
     Args:
         source_prefix: prepended to each sentence and chunk. Defaults to the prefix that is stored in each model.
         other_models: models with their tokenizers, which decode as an ensemble with `model`.
+        copies_unknown: lets a word-level model write its unknown token, which an unknown source word then replaces.
     """
 
     def __init__(
@@ -42,15 +43,21 @@ class Translator:
         *,
         source_prefix: str | None = None,
         other_models: Sequence[tuple[PreTrainedModel, PreTrainedTokenizerBase]] = (),
+        copies_unknown: bool = False,
     ) -> None:
         self.model = model
         self.tokenizer = tokenizer
         self._adapters = [ModelAdapter(*pair, source_prefix) for pair in [(model, tokenizer), *other_models]]
-        self._decoder = SentenceDecoder(self._adapters)
+        self._decoder = SentenceDecoder(self._adapters, copies_unknown=copies_unknown)
 
     @classmethod
     def from_pretrained(
-        cls, *names: str | Path, precision: str = "auto", device: str | None = None, **languages: str | None
+        cls,
+        *names: str | Path,
+        precision: str = "auto",
+        device: str | None = None,
+        copies_unknown: bool = False,
+        **languages: str | None,
     ) -> Self:
         """Load a directory or a Hub id, or several as an ensemble.
 
@@ -64,7 +71,7 @@ class Translator:
         device = select_device(device)
         loaded_pairs = (load_model(name, LanguageOptions(**languages)) for name in names)
         pairs = [(convert_precision(model.to(device), precision), tokenizer) for model, tokenizer in loaded_pairs]
-        return cls(*pairs[0], other_models=pairs[1:])
+        return cls(*pairs[0], other_models=pairs[1:], copies_unknown=copies_unknown)
 
     def translate_segments(
         self,

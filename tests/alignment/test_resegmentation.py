@@ -24,6 +24,8 @@ MARKED_WORDS = st.lists(st.sampled_from(["to", "too.", "Two?", "-", "好"]), max
         ),
         ("", "good morning\n\nsee you soon\n", "\n\n\n"),
         ("well a b end", "\na\nb\n\n", "\nwell a\nb end\n\n"),
+        ("Hello. - Who is it?", "Hello.\n- Who is it?\n", "Hello.\n- Who is it?\n"),
+        ('来了。"好的。"', '来了。\n"好的。"\n', '来了。\n"好的。"\n'),
         ("Yes. Well, we go.", "Yes.\nWe go.\n", "Yes.\nWell, we go.\n"),
         ("我去学校。他用GPU。\n", "我今天去学校。\n他用电脑。\n", "我去学校。\n他用GPU。\n"),
         ("แมวกินปลาหมานอน", "แมวกินปลา\nหมานอน\n", "แมวกินปลา\nหมานอน\n"),

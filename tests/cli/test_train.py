@@ -14,8 +14,8 @@ from hf_robust_mt import NoiseConfig, Translator
 from hf_robust_mt.cli.main import main
 from hf_robust_mt.cli.train import override_noise
 from hf_robust_mt.evaluation.scores import score_corpus
+from hf_robust_mt.io.model_directory import LOCK_FILE_NAME
 from hf_robust_mt.training.recipe import load_recipe
-from hf_robust_mt.training.run_directory import LOCK_FILE_NAME
 
 REPOSITORY_ROOT = Path(__file__).parents[2]
 SMALL_PAPER_RECIPE = """\

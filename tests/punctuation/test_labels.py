@@ -34,6 +34,7 @@ def test_parsing_preserves_text(text):
         ("a.m. (go), -.5", ".", "a.m. (go). -.5. "),
         ("http://a.b/c, ok", "", "http://a.b/c ok "),
         ("ab，cd", "", "ab cd "),
+        ('3 : 1 , so " 5 %', ",", '3 : 1, so, " 5, %, '),
     ],
 )
 def test_only_final_marks_are_replaced(text, mark, expected):

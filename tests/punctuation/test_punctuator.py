@@ -8,7 +8,7 @@ import pytest
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from hf_robust_mt import Punctuator, train_punctuator
-from hf_robust_mt.neural.optimization import TrainingBudget
+from hf_robust_mt.training_budget import TrainingBudget
 
 SENTENCES = ["We met Anna.", "Well, they like my iPhone.", "Is it NASA?", "Go away!"]
 

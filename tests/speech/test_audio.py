@@ -29,6 +29,23 @@ def test_format_is_decoded_whole_or_refused(tmp_path, write_audio, extension, co
         list(iterate_audio_blocks(path))
 
 
+@pytest.mark.parametrize("gains", [[1, -1], [0, 0, 0, 1, 0, 0], [1] * 8])
+def test_no_channel_layout_loses_the_signal(tmp_path, gains):
+    with wave.open(str(path := tmp_path / "tone.wav"), "wb") as file:
+        file.setparams((len(gains), 2, SAMPLE_RATE, 0, "NONE", ""))
+        file.writeframes((32767 * np.outer(TONE, gains)).astype("<i2").tobytes())
+    assert np.concatenate(list(iterate_audio_blocks(path))).max() > 0.04
+
+
+def test_streamed_header_has_no_duration(tmp_path, write_audio):
+    content = bytearray((path := write_audio(tmp_path / "tone.wav", TONE, codec="pcm_mulaw", rate=8000)).read_bytes())
+    for chunk_name in (b"RIFF", b"data", b"fact"):
+        offset = content.index(chunk_name) + (8 if chunk_name == b"fact" else 4)
+        content[offset : offset + 4] = (0x7FFFF000).to_bytes(4, "little")
+    path.write_bytes(content)
+    assert sum(map(len, iterate_audio_blocks(path))) == pytest.approx(len(TONE), rel=0.01)
+
+
 def test_invalid_files(tmp_path, write_audio):
     write_audio(tmp_path / "tone.wav", TONE)
     (tmp_path / "text.wav").write_text("not audio")

@@ -25,7 +25,14 @@ def test_empty_hypothesis_votes_for_no_words(run_main, names):
         (["red", "bed", "led"], None, "red"),
         (["red", "bed", "bed"], [3, 1, 1], "red"),
         (["red", "bed"], [0, 1], "bed"),
-        (["hello new york", "Hello, New Work.", "HELLO KNEW YORK"], None, "Hello, New york"),
+        (["hello new york", "Hello, New Work.", "HELLO KNEW YORK"], None, "Hello, New York."),
+        (
+            ["We left. It rained.", "we left early it rained", "we left early it rained"],
+            None,
+            "We left early. It rained.",
+        ),
+        (["no no no no", "no", "no no no no"], None, "no no no no"),
+        (["OK", "yes", "OK"], None, "OK"),
         (["we saw it", "We saw it.", "we saw it"], None, "We saw it."),
         (["我去学习。", "他去学校。", "我去学校。"], None, "我去学校。"),
         ([LOOP, "we go home"], None, "we go home"),
@@ -61,6 +68,11 @@ def test_ctm_files_are_matched_by_recording_and_channel(run_main):
     assert run_main("rover a.ctm b.ctm c.ctm", files) == "x A 1.100 0.400 red 0.667\nx B 1.000 0.400 go 1.000\n"
     assert run_main("rover a.ctm b.ctm c.ctm --format text") == "red\ngo\n\n"
     assert "no other file has" in run_main("rover a.ctm b.ctm d.ctm", {"d.ctm": "z A 0 1 uh\n"}, status=2)
+
+
+def test_ctm_words_keep_their_characters_and_marks(run_main):
+    rows = "x 1 0 1 我们\nx 1 1 1 go\nx 1 2 0 .\n"
+    assert run_main("rover a.ctm a.ctm", {"a.ctm": rows}) == "x 1 0.000 1.000 我们 1.000\nx 1 1.000 1.000 go. 1.000\n"
 
 
 def test_nbest_rows_vote_by_posterior(run_main):

@@ -9,7 +9,7 @@ from hf_robust_mt.text.tokens import join_texts, split_tokens, terminate_text
     ("text", "expected"),
     [
         ('He said: "it\'s 2.50."', ["He ", "said: ", "\"it's ", '2.50." ']),
-        ("hello . A & B", ["hello . ", "A ", "& B "]),
+        ("hello . A & B", ["hello . ", "A ", "& ", "B "]),
         ("我是Allan，来自《AI》。", ["我", "是", "Allan，", "来", "自", "《AI》。"]),
         ("น้ำ", ["น้", "ำ"]),
         ("... ", ["... "]),

@@ -1,0 +1,60 @@
+"""`robust-mt combine`."""
+
+from collections.abc import Sequence
+
+from hf_robust_mt.cli.parsing import CommandParser, add_output_option, add_seed_option, parse_positive_integer
+from hf_robust_mt.cli.scoring_options import add_tokenization_options, get_scoring_options
+from hf_robust_mt.io.output import open_output
+from hf_robust_mt.io.segments import check_inputs, read_aligned_segments
+from hf_robust_mt.rescoring.combination import create_untuned_combiner, select_systems, tune_combiner
+from hf_robust_mt.search_options import check_model_count
+
+
+def create_parser() -> CommandParser:
+    parser = CommandParser(
+        "combine",
+        description="Combine several systems' translations. Without a tuning set, the systems have equal weights.",
+        example="robust-mt combine a.test b.test c.test --tune-on a.valid b.valid c.valid \\\n"
+        "    --tune-reference valid.en --output combined.en",
+    )
+    parser.add_argument("systems", nargs="+", metavar="SEG", help="the translations of each system")
+    for option, help_text in (
+        ("--tune-on", "the same systems' translations of a tuning set, in the same order"),
+        ("--tune-reference", "one or more references of the tuning set"),
+    ):
+        parser.add_argument(option, nargs="+", action="extend", default=[], metavar="SEG", help=help_text)
+    parser.add_argument(
+        "--select", type=parse_positive_integer, metavar="N", help="use N good and dissimilar systems (default: all)"
+    )
+    add_tokenization_options(parser)
+    add_seed_option(parser)
+    add_output_option(parser)
+    return parser
+
+
+def run_command(command_line: Sequence[str]) -> None:
+    parser = create_parser()
+    arguments = parser.parse_args(command_line)
+    check_model_count(system_count := len(arguments.systems), noun="systems")
+    tuning_inputs, options = [*arguments.tune_on, *arguments.tune_reference], get_scoring_options(arguments)
+    if tuning_inputs and not (arguments.tune_reference and len(arguments.tune_on) == system_count):
+        parser.error(
+            f"tuning needs --tune-reference, and {system_count} files for --tune-on; received {len(arguments.tune_on)}"
+        )
+    check_inputs([*arguments.systems, *tuning_inputs])
+    with open_output(arguments.output) as output:
+        outputs = read_aligned_segments(arguments.systems)
+        if tuning_inputs:
+            sides = read_aligned_segments(tuning_inputs)
+            combiner = tune_combiner(
+                sides[:system_count],
+                sides[system_count:],
+                select_count=arguments.select,
+                seed=arguments.seed,
+                **options,
+            )
+        elif arguments.select is None:
+            combiner = create_untuned_combiner(range(system_count))
+        else:
+            combiner = create_untuned_combiner(select_systems(outputs, None, arguments.select, **options))
+        output.writelines(f"{line}\n" for line in combiner.combine_outputs(outputs))

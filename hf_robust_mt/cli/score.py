@@ -1,0 +1,82 @@
+"""`robust-mt score`."""
+
+import argparse
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from hf_robust_mt.cli.feature_options import add_feature_options, load_features
+from hf_robust_mt.cli.language_options import add_language_options
+from hf_robust_mt.cli.parsing import CommandParser, add_output_option
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.nbest import format_nbest_row, iterate_nbest_blocks
+from hf_robust_mt.io.output import open_output
+from hf_robust_mt.io.segments import check_inputs, create_count_error, iterate_segment_batches, read_segments
+from hf_robust_mt.rescoring.features import Feature, add_features
+
+BLOCK_LINE_COUNT = 50_000
+
+
+def create_parser() -> CommandParser:
+    parser = CommandParser(
+        "score",
+        description="Add features to an n-best list, always with word_count and consensus; or compute perplexity.",
+        example="robust-mt score --n-best-list valid.nbest --source valid.es --feature lm=lm \\\n"
+        "    --reverse-feature back=en-es-model --output valid.scored",
+    )
+    inputs = parser.add_mutually_exclusive_group(required=True)
+    inputs.add_argument("--n-best-list", metavar="FILE", help="a Moses n-best list of translations or transcripts")
+    inputs.add_argument("--input", metavar="SEG", help="text whose perplexity under each --feature is printed")
+    parser.add_argument("--source", metavar="SEG", help="the source of each list, for translation models")
+    add_feature_options(parser)
+    add_output_option(parser)
+    parser.add_argument("--json", action="store_true", help="print the perplexities as one JSON object")
+    add_language_options(parser)
+    return parser
+
+
+def iterate_scored_rows(arguments: argparse.Namespace, features: Mapping[str, Feature]) -> Iterator[str]:
+    sources, list_count = None if arguments.source is None else read_segments(arguments.source), 0
+    for block in iterate_nbest_blocks(arguments.n_best_list, max_row_count=BLOCK_LINE_COUNT):
+        start, list_count = list_count, list_count + len(block)
+        if sources is None or list_count <= len(sources):
+            for index, rows in enumerate(add_features(block, features, sources and sources[start:list_count]), start):
+                yield from (format_nbest_row(index, row.text, row.features, row.total) + "\n" for row in rows)
+    if sources is not None and list_count != len(sources):
+        raise create_count_error([arguments.n_best_list, arguments.source], [list_count, len(sources)])
+
+
+def format_perplexities(arguments: argparse.Namespace, features: Mapping[str, Feature]) -> str:
+    results = {name: {"log_probability": 0.0, "tokens": 0} for name in features}
+    if names := [name for name, feature in features.items() if feature.needs_source]:
+        raise InputError(f"the feature {names[0]!r} scores translations, so it needs --n-best-list and --source.")
+    for lines in iterate_segment_batches(arguments.input, max_segment_count=BLOCK_LINE_COUNT):
+        for name, feature in features.items():
+            scores, token_count = feature.model.score_lines(lines)
+            results[name]["log_probability"] += float(scores.sum())
+            results[name]["tokens"] += token_count
+    for result in results.values():
+        if not result["tokens"]:
+            raise InputError(f"{arguments.input}: the input is empty. Expected at least one line.")
+        result["perplexity"] = math.exp(min(-result["log_probability"] / result["tokens"], 700))
+    if arguments.json:
+        return json.dumps({"perplexity": next(iter(results.values()))["perplexity"], "features": results})
+    return "\n".join(
+        f"{name}: perplexity {item['perplexity']:.3f} on {item['tokens']} tokens" for name, item in results.items()
+    )
+
+
+def run_command(command_line: Sequence[str]) -> None:
+    parser = create_parser()
+    arguments = parser.parse_args(command_line)
+    if arguments.input is not None and not arguments.feature:
+        parser.error("--input requires --feature")
+    if arguments.json and arguments.input is None:
+        parser.error("--json requires --input")
+    check_inputs(list(filter(None, [arguments.n_best_list, arguments.input, arguments.source])))
+    with open_output(arguments.output) as output:
+        features = load_features(arguments)
+        if arguments.input is None:
+            output.writelines(iterate_scored_rows(arguments, features))
+        else:
+            print(format_perplexities(arguments, features), file=output)

@@ -1,0 +1,1 @@
+"""Cleaning of a parallel corpus, and selection of the pairs that suit a domain."""

@@ -1,0 +1,1 @@
+"""Word-level language models: n-gram, class, recurrent, interpolated, and the joint model."""

@@ -1,0 +1,184 @@
+"""Combination of several systems' translations.
+
+The candidates of a segment are the systems' outputs and the best paths of their confusion network. The features of a
+candidate are its agreement with each system, so that a weighted sum is minimum Bayes risk selection.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import kmedoids
+import numpy as np
+from numpy.typing import NDArray
+from sacrebleu.metrics.bleu import MAX_NGRAM_ORDER
+
+from hf_robust_mt.alignment.edits import check_word_count
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.evaluation.consensus import compute_token_agreements
+from hf_robust_mt.evaluation.scores import collect_system_statistics
+from hf_robust_mt.rescoring.metrics import CandidateStatistics, collect_candidate_statistics
+from hf_robust_mt.rescoring.network_decoding import decode_network
+from hf_robust_mt.rescoring.optimizer import Matrix, TuningProblem
+from hf_robust_mt.search_options import check_model_count
+from hf_robust_mt.text.words import split_words_and_marks
+
+logger = logging.getLogger(__name__)
+
+# A system that trails the best by this many BLEU points has 1/e of its weight in the network.
+BLEU_SCALE = 3.0
+MAX_SELECTION_BLEU_GAP = 3.0
+REGULARIZATION = 10.0
+# A method replaces the best system only if its cross-validated BLEU is higher by this much.
+MIN_BLEU_GAIN, FOLD_COUNT = 0.2, 2
+MAX_NETWORK_TOKEN_COUNT = 1000  # A longer segment is only selected.
+
+type Outputs = Sequence[Sequence[str]]
+
+
+class Candidates(NamedTuple):
+    """The outputs come first. `features` is (candidate_count, system_count + 2): see `create_candidates`."""
+
+    texts: list[str]
+    features: Matrix
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Combiner:
+    """`system_weights` guide the network, and `feature_weights` select a candidate; both follow `system_indices`."""
+
+    system_indices: Sequence[int]
+    system_weights: Matrix
+    feature_weights: Matrix
+    uses_network: bool
+
+    def combine_outputs(self, outputs: Outputs) -> list[str]:
+        lines = []
+        for texts in zip(*(outputs[index] for index in self.system_indices), strict=True):
+            candidates = create_candidates(texts, self.system_weights, uses_network=self.uses_network)
+            lines.append(candidates.texts[(candidates.features @ self.feature_weights).argmax()])
+        return lines
+
+
+def create_untuned_combiner(system_indices: Sequence[int]) -> Combiner:
+    weights = np.full(len(system_indices), 1 / len(system_indices))
+    return Combiner(
+        system_indices=system_indices,
+        system_weights=weights,
+        feature_weights=np.append(weights, [0, 0]),
+        uses_network=len(weights) > 2,
+    )
+
+
+def create_candidates(texts: Sequence[str], system_weights: Matrix, *, uses_network: bool) -> Candidates:
+    """The features are the agreement with each system, the length, and 1 for a path that no system wrote."""
+    system_count, token_lists = len(texts), list(map(split_words_and_marks, texts))
+    check_word_count(token_count := max(map(len, token_lists)), location="a translation")
+    texts = list(texts)
+    if uses_network and len(set(texts)) > 1 and token_count <= MAX_NETWORK_TOKEN_COUNT:
+        agreements = compute_token_agreements(token_lists, system_weights)
+        ranking = np.argsort(-agreements)
+        # An n-gram raises an F1 score if its probability exceeds half of that score.
+        paths = decode_network(
+            [texts[index] for index in ranking],
+            [token_lists[index] for index in ranking],
+            system_weights[ranking].tolist(),
+            word_cost=MAX_NGRAM_ORDER * agreements.max() / 2,
+        )
+        texts += [path for path in dict.fromkeys(paths) if path not in texts]
+        token_lists += map(split_words_and_marks, texts[system_count:])
+    agreements = compute_token_agreements(token_lists, np.eye(len(texts), system_count))
+    lengths, is_path = np.array(list(map(len, token_lists))), np.arange(len(texts)) >= system_count
+    # Corpus BLEU weighs a segment by its length.
+    features = np.column_stack([agreements * lengths[:system_count].mean(), lengths, is_path])
+    return Candidates(texts, features)
+
+
+def select_systems(outputs: Outputs, scores: Matrix | None, count: int, **scoring_options: Any) -> list[int]:
+    """Cluster the good systems by k-medoids on 1 - BLEU. Return the best of each cluster, or else its medoid."""
+    if not 1 <= count <= len(outputs):
+        raise InputError(f"--select must be in [1, {len(outputs)}], the number of systems; received {count}")
+    indices = np.arange(len(outputs))
+    if scores is not None:
+        indices = np.flatnonzero(scores >= min(scores.max() - MAX_SELECTION_BLEU_GAP, np.sort(scores)[-count]))
+    systems = [outputs[index] for index in indices.tolist()]
+    bleu = np.array([_score_systems(systems, [system], scoring_options) for system in systems])
+    clusters = kmedoids.pam(1 - (bleu + bleu.T) / 200, count)
+    if scores is None:
+        return sorted(indices[clusters.medoids].tolist())
+    groups = (indices[clusters.labels == label] for label in np.unique(clusters.labels))
+    return sorted(int(group[scores[group].argmax()]) for group in groups)
+
+
+def tune_combiner(
+    outputs: Outputs,
+    reference_sets: Outputs,
+    *,
+    select_count: int | None = None,
+    seed: int = 42,
+    **scoring_options: Any,
+) -> Combiner:
+    """Return network decoding, selection or the best system alone, whichever has the best cross-validated BLEU."""
+    check_model_count(len(outputs), noun="systems")
+    scores, indices = _score_systems(outputs, reference_sets, scoring_options), list(range(len(outputs)))
+    if select_count is not None:
+        indices = select_systems(outputs, scores, select_count, **scoring_options)
+    weights = np.exp((scores[indices] - scores.max()) / BLEU_SCALE)
+    weights /= weights.sum()
+    segments = zip(*(outputs[index] for index in indices), strict=True)
+    candidate_lists = [create_candidates(texts, weights, uses_network=True) for texts in segments]
+    statistics = collect_candidate_statistics(
+        [item.texts for item in candidate_lists], reference_sets, "bleu", **scoring_options
+    )
+    tuner = _Tuner(candidate_lists, statistics, np.append(weights, [0, 0]), seed)
+    selection_score, network_score = (tuner.cross_validate(uses_network=flag) for flag in (False, True))
+    logger.info(
+        "Tuning BLEU of systems %s: best system %.2f; cross-validated selection %.2f and confusion network %.2f",
+        *(", ".join(str(index + 1) for index in indices), scores.max(), selection_score, network_score),
+    )
+    if max(selection_score, network_score) < scores.max() + MIN_BLEU_GAIN:
+        return create_untuned_combiner([int(scores.argmax())])
+    uses_network = network_score > selection_score
+    feature_weights = tuner.tune_weights(np.ones(len(candidate_lists), bool), uses_network=uses_network)
+    return Combiner(
+        system_indices=indices, system_weights=weights, feature_weights=feature_weights, uses_network=uses_network
+    )
+
+
+def _score_systems(outputs: Outputs, reference_sets: Outputs, options: dict[str, Any]) -> Matrix:
+    return np.array(
+        [item.compute_scores().bleu for item in collect_system_statistics(outputs, reference_sets, **options)]
+    )
+
+
+class _Tuner:
+    """Tunes on any subset of the segments, with or without the network's paths."""
+
+    def __init__(
+        self, candidate_lists: Sequence[Candidates], statistics: CandidateStatistics, initial_weights: Matrix, seed: int
+    ) -> None:
+        self.features = np.concatenate([item.features for item in candidate_lists])
+        self.segment_indices = np.repeat(range(len(candidate_lists)), [len(item.texts) for item in candidate_lists])
+        self.statistics, self.initial_weights, self.seed = statistics, initial_weights, seed
+
+    def tune_weights(self, is_used: NDArray[np.bool], *, uses_network: bool) -> Matrix:
+        problem = self._create_problem(is_used, uses_network)
+        return problem.optimize_weights(self.initial_weights, seed=self.seed, regularization=REGULARIZATION)
+
+    def cross_validate(self, *, uses_network: bool) -> float:
+        if (segment_count := self.segment_indices[-1] + 1) < FOLD_COUNT:
+            return 0.0
+        folds, totals = np.arange(segment_count) * FOLD_COUNT // segment_count, []
+        for fold in range(FOLD_COUNT):
+            problem = self._create_problem(folds == fold, uses_network)
+            rows = problem.select_candidates(self.tune_weights(folds != fold, uses_network=uses_network))
+            totals.append(problem.statistics.counts[rows].sum(axis=0))
+        return float(self.statistics.compute_scores(np.sum(totals, axis=0)))
+
+    def _create_problem(self, is_used: NDArray[np.bool], uses_network: bool) -> TuningProblem:
+        rows = is_used[self.segment_indices] & (uses_network | (self.features[:, -1] == 0))
+        list_sizes = np.unique_counts(self.segment_indices[rows]).counts.tolist()
+        return TuningProblem(
+            self.features[rows], list_sizes, self.statistics._replace(counts=self.statistics.counts[rows])
+        )

@@ -1,0 +1,54 @@
+import pytest
+
+from hf_robust_mt import TokenizerConfig, train_tokenizer
+from hf_robust_mt.modeling.vocabulary import END_TOKEN_ID, UNKNOWN_TOKEN_ID
+from hf_robust_mt.translation.unknown_copying import decode_with_copies
+
+LEXICON = "贝尔实验室\tBell Labs\n太浩\tTahoe\n北京\tBeijing\nPerro\tdog\n"
+COMMAND = "fix-unknown --input input --lexicon lexicon"
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("at 贝尔实验室 and 贝尔.", "at Bell Labs and Bell Labs."),
+        ("near 太浩湖, in北京的 area", "near Tahoe, in Beijing area"),
+        ("a 的 cat 未知, too 的", "a cat, too"),
+        ("my  perro, perros", "my  dog, perros"),
+        ("", ""),
+    ],
+)
+def test_fix_unknown(run_main, line, expected):
+    assert run_main(COMMAND, {"input": f"{line}\n", "lexicon": LEXICON}) == f"{expected}\n"
+
+
+def test_chinese_is_deleted_only_with_a_chinese_lexicon(run_main):
+    assert run_main(COMMAND, {"input": "我的dog\n", "lexicon": "dog 狗\n"}) == "我的狗\n"
+    assert run_main(f"{COMMAND} --keep-unknown", {"lexicon": LEXICON}) == "我的 dog\n"
+
+
+@pytest.mark.parametrize(
+    "lexicon", ['perro,"big, dog"\ngato,cat\n', "My words\n\nperro ; big, dog\r\ngato;cat;0.9\r\n"]
+)
+def test_lexicon_delimiters(run_main, lexicon):
+    assert run_main(COMMAND, {"input": "perro gato\n", "lexicon": lexicon}) == "big, dog cat\n"
+
+
+def test_unknown_source_words_replace_unknown_tokens():
+    tokenizer = train_tokenizer(["vi a ayer"] * 2, ["I saw yesterday."] * 2, TokenizerConfig(vocabulary_type="word"))
+    token_ids = tokenizer(text_target="I saw NAME yesterday NAME.")["input_ids"]
+    assert (token_ids.count(UNKNOWN_TOKEN_ID), token_ids[-1]) == (2, END_TOKEN_ID)
+    assert decode_with_copies(tokenizer, token_ids, "Vi a Ana, ayer Bo") == "I saw Ana yesterday Bo."
+    assert decode_with_copies(tokenizer, token_ids, "vi a Ana ayer ayer") == "I saw Ana yesterday."
+
+
+def test_word_level_model_copies_names(run_main):
+    files = {
+        "source": "".join(f"hola n{index} amigo\n" for index in range(200)),
+        "target": "".join(f"hello n{index} friend\n" for index in range(200)),
+        "recipe.yaml": "tokenizer: {vocabulary_type: word}\nmodel: {embedding_size: 16, encoder_hidden_size: 16}",
+        "input": "hola Xiomara amigo\n",
+    }
+    run_main("train recipe.yaml --source source --target target --noise none --max-steps 60 --output-dir model", files)
+    assert run_main("translate --model model --input input --copy-unknown") == "hello Xiomara friend\n"
+    assert "Xiomara" not in run_main("translate --model model --input input")
