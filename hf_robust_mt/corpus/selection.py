@@ -27,6 +27,7 @@ from hf_robust_mt.language_models.words import (
 )
 
 ORDER = 2
+SAMPLE_SIZE_FACTOR = 4  # Of a general sample, relative to the in-domain text.
 BLOCK_PAIR_COUNT = 50_000
 SPLITTER = WordSplitter(tokenize="marks", lowercase=True)
 
@@ -63,7 +64,7 @@ def select_rows(
     if not all(any(map(str.strip, lines)) for lines in sides.values()):
         raise InputError("the in-domain text has no words.")
     with tempfile.TemporaryFile() as spool:
-        samples = _spool_rows(rows, spool, max(map(len, sides.values())), random.Random(seed))
+        samples = _spool_rows(rows, spool, SAMPLE_SIZE_FACTOR * max(map(len, sides.values())), random.Random(seed))
         scorers = {
             side: DomainScorer(lines, [[row[side] for row in sample] for sample in samples])
             for side, lines in sides.items()

@@ -30,8 +30,9 @@ logger = logging.getLogger(__name__)
 BLEU_SCALE = 3.0
 MAX_SELECTION_BLEU_GAP = 3.0
 REGULARIZATION = 10.0
-# A method replaces the best system only if its cross-validated BLEU is higher by this much.
-MIN_BLEU_GAIN, FOLD_COUNT = 0.2, 2
+# A method replaces the best system only if its cross-validated BLEU is higher by a constant plus a share of that
+# system's lead, since a small gain over a clear leader does not carry over to other documents.
+MIN_BLEU_GAIN, LEAD_FRACTION, FOLD_COUNT = 0.1, 0.25, 2
 MAX_NETWORK_TOKEN_COUNT = 1000  # A longer segment is only selected.
 
 type Outputs = Sequence[Sequence[str]]
@@ -137,7 +138,8 @@ def tune_combiner(
         "Tuning BLEU of systems %s: best system %.2f; cross-validated selection %.2f and confusion network %.2f",
         *(", ".join(str(index + 1) for index in indices), scores.max(), selection_score, network_score),
     )
-    if max(selection_score, network_score) < scores.max() + MIN_BLEU_GAIN:
+    lead = np.ptp(np.sort(scores)[-2:])
+    if max(selection_score, network_score) < scores.max() + MIN_BLEU_GAIN + LEAD_FRACTION * lead:
         return create_untuned_combiner([int(scores.argmax())])
     uses_network = network_score > selection_score
     feature_weights = tuner.tune_weights(np.ones(len(candidate_lists), bool), uses_network=uses_network)
