@@ -9,6 +9,7 @@ import httpx2
 from huggingface_hub import HfApi, RepoUrl, get_token
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_robust_mt.errors import InputError, OutputError
 from hf_robust_mt.neural.loading import silence_transformers
@@ -38,16 +39,35 @@ def push_model(directory: Path, repo_id: str, *, is_public: bool = False, token:
     if not directory.is_dir():
         raise InputError(f"{directory}: no such directory. Expected the --output-dir of a finished training run.")
     model, tokenizer = load_model(directory)
+    return upload_model(model, tokenizer, repo_id, card_directory=directory, is_public=is_public, token=token)
+
+
+def upload_model(
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    repo_id: str,
+    *,
+    card_directory: Path,
+    is_public: bool,
+    token: str | None,
+    commit_message: str | None = None,
+    revision: str | None = None,
+) -> str:
     with tempfile.TemporaryDirectory() as staging_directory:
         with silence_transformers():
             model.save_pretrained(staging_directory)
         tokenizer.save_pretrained(staging_directory)
-        if (directory / CARD_FILE_NAME).is_file():
-            shutil.copy(directory / CARD_FILE_NAME, staging_directory)
+        if (card_directory / CARD_FILE_NAME).is_file():
+            shutil.copy(card_directory / CARD_FILE_NAME, staging_directory)
         api = HfApi(token=token)
         try:
             repo_url = _create_repository(api, repo_id, is_public=is_public)
-            api.upload_folder(repo_id=repo_url.repo_id, folder_path=staging_directory, commit_message="Upload model")
+            api.upload_folder(
+                repo_id=repo_url.repo_id,
+                folder_path=staging_directory,
+                commit_message=commit_message or "Upload model",
+                revision=revision,
+            )
         except InputError:
             raise
         except (HfHubHTTPError, httpx2.HTTPError, ValueError) as error:  # ValueError: an invalid card or response.

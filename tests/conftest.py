@@ -18,6 +18,8 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+pytest_plugins = ["tests.fixtures.pretrained_models", "tests.fixtures.speech"]
+
 LEXICON = {
     "red": "rot",
     "blue": "blau",

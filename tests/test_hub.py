@@ -15,6 +15,7 @@ from huggingface_hub import constants
 
 import hf_robust_mt
 from hf_robust_mt.cli.main import main
+from hf_robust_mt.translation.loading import load_model
 
 REPO_ID = "user/model"
 TOKEN = "hf_dummy_test_token"
@@ -162,3 +163,22 @@ def test_invalid_request_creates_no_repository(hub, model_directory, tmp_path, c
     assert_rejected(tmp_path, REPO_ID, "not a model directory")
     monkeypatch.delenv("HF_TOKEN")
     assert_rejected(model_directory, REPO_ID, "No Hugging Face token")
+
+
+def test_trainer_pushes_only_the_model(hub, model_directory, tmp_path):
+    model, tokenizer = load_model(model_directory)
+    options = {"max_steps": 1, "use_cpu": True, "push_to_hub": True, "hub_model_id": REPO_ID, "hub_token": TOKEN}
+    trainer = hf_robust_mt.RobustSeq2SeqTrainer(
+        model,
+        hf_robust_mt.RobustSeq2SeqTrainingArguments(str(tmp_path), **options),
+        data_collator=hf_robust_mt.DataCollatorForNoisySeq2Seq(tokenizer, model),
+        train_dataset=[{"source": "red dog", "target": "rot hund"}],
+    )
+    (tmp_path / "transcript.txt").write_text("private")
+    trainer.train()
+    assert not hub.files
+    trainer.save_model()
+    assert hub.is_private
+    assert "model.safetensors" in hub.files
+    assert not {"transcript.txt", "training_args.bin"} & hub.files.keys()
+    assert not any(TOKEN.encode() in content or bytes(tmp_path) in content for content in hub.files.values())

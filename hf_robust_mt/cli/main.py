@@ -13,7 +13,7 @@ from types import FrameType
 from typing import NoReturn
 
 from hf_robust_mt import __version__
-from hf_robust_mt.errors import InputError
+from hf_robust_mt.errors import SIGNAL_EXIT_STATUS_OFFSET, InputError, TrainingError
 
 COMMAND_SUMMARIES = {
     "train": "train a translation model with simulated recognition errors",
@@ -40,7 +40,6 @@ COMMAND_SUMMARIES = {
     "fix-unknown": "replace untranslated words from a lexicon",
     "push": "upload a trained model to the Hugging Face Hub",
 }
-SIGNAL_EXIT_STATUS_OFFSET = 128
 
 
 def create_parser() -> argparse.ArgumentParser:
@@ -95,7 +94,7 @@ def main(command_line: Sequence[str] | None = None) -> int:
         # The interpreter flushes standard output at exit, which would raise again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except (InputError, OSError) as error:
+    except (InputError, OSError, TrainingError) as error:
         print(f"robust-mt {command}: error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:

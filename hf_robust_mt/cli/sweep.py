@@ -14,6 +14,7 @@ from hf_robust_mt.cli.training_options import (
     create_corpus_files,
     parse_recipe_options,
 )
+from hf_robust_mt.errors import InputError
 from hf_robust_mt.experiments.sweep import run_sweep
 from hf_robust_mt.experiments.sweep_config import (
     DEFAULT_NOISES,
@@ -71,6 +72,8 @@ def run_command(command_line: Sequence[str]) -> None:
     )
     files = create_corpus_files(arguments)
     recipe, overrides = parse_recipe_options(arguments, other_options)
+    if (recipe.training | overrides).get("push_to_hub"):
+        raise InputError("sweep trains many models and pushes none. Push one with 'robust-mt push'.")
     config = SweepConfig(
         recipe=recipe,
         overrides=overrides,

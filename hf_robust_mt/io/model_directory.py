@@ -1,5 +1,6 @@
 """The directory of a model: exclusive access during training, and a complete model or none."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -50,11 +51,21 @@ def lock_output_directory(directory: Path) -> Iterator[None]:
                 directory.rmdir()
 
 
+def synchronize_files(directory: Path) -> None:
+    """Wait until the files are on disk, so that a power failure after a rename cannot leave them empty."""
+    for path in filter(Path.is_file, directory.rglob("*")):
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+
+
 @contextmanager
 def stage_model_files(directory: Path) -> Iterator[Path]:
     """Yield a directory whose files then move into the locked `directory`. The config, which marks it, comes last."""
     staging_directory = directory / WORK_DIRECTORY_NAME / "model"
     staging_directory.mkdir()
     yield staging_directory
+    synchronize_files(staging_directory)
     for path in sorted(staging_directory.iterdir(), key=lambda path: path.name == CONFIG_FILE_NAME):
+        if path.is_dir():  # An interrupted run can have moved it already.
+            shutil.rmtree(directory / path.name, ignore_errors=True)
         path.replace(directory / path.name)

@@ -5,6 +5,7 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
+from .versioning import FORMAT_VERSION, check_model_version
 from .vocabulary import END_TOKEN_ID, PAD_TOKEN_ID, START_TOKEN_ID
 
 DECODER_TYPES = ("fused", "input_feeding")
@@ -28,6 +29,7 @@ class RobustMTConfig(PreTrainedConfig):
 
     model_type = "robust_mt"
 
+    format_version: int = FORMAT_VERSION
     vocab_size: int = 4000
     target_vocab_size: int = 4000
     decoder_type: str = "fused"
@@ -46,6 +48,7 @@ class RobustMTConfig(PreTrainedConfig):
     decoder_start_token_id: int = START_TOKEN_ID
 
     def __post_init__(self, **kwargs: Any) -> None:
+        check_model_version(self.format_version)
         if self.decoder_type not in DECODER_TYPES:
             raise ValueError(f"decoder_type must be one of {DECODER_TYPES}, received {self.decoder_type!r}")
         for name in ("vocab_size", "target_vocab_size", "embedding_size", "encoder_hidden_size", "decoder_hidden_size"):

@@ -50,6 +50,14 @@ class RobustMTForConditionalGeneration(PreTrainedModel, BeamSearchGenerationMixi
         self.generation_config.update(**GENERATION_DEFAULTS)
         self.post_init()
 
+    @classmethod
+    def from_pretrained(cls, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
+        """The base class only warns about a missing tensor. A caller that takes the report checks it."""
+        model, report = super().from_pretrained(*args, output_loading_info=True, **kwargs)
+        if report["missing_keys"] and not output_loading_info:
+            raise ValueError(f"the weights lack the tensor {min(report['missing_keys'])}. Restore the model files.")
+        return (model, report) if output_loading_info else model
+
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Embedding):
             initialization.normal_(module.weight, std=module.embedding_dim**-0.5)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from transformers import BatchEncoding, PreTrainedTokenizer
 
+from .versioning import FORMAT_VERSION, check_model_version
 from .vocabulary import END_TOKEN_ID, PAD_TOKEN_ID, START_TOKEN_ID, UNKNOWN_TOKEN_ID, Vocabulary
 
 SPECIAL_TOKEN_IDS = {
@@ -50,6 +51,7 @@ class RobustMTTokenizer(PreTrainedTokenizer):
         is_word_level: bool = False,
         **kwargs: Any,
     ) -> None:
+        check_model_version(kwargs.setdefault("format_version", FORMAT_VERSION))
         if source_model_file is None or target_model_file is None:
             raise FileNotFoundError(f"the tokenizer requires {' and '.join(self.vocab_files_names.values())}")
         self.source_vocabulary, self.target_vocabulary = (

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.format_versions import check_format_version
 
 FORMAT_NAME, FORMAT_VERSION = "hf-robust-mt noise profile", 1
 MAX_SPAN_WORD_COUNT = 30
@@ -70,8 +71,7 @@ class NoiseProfile:
             content = json.loads(Path(path).read_text(encoding="utf-8-sig"))
             if not isinstance(content, dict) or content.pop("format", None) != FORMAT_NAME:
                 raise InputError(f"the key 'format' must be {FORMAT_NAME!r}")
-            if (version := content.pop("version", None)) != FORMAT_VERSION:
-                raise InputError(f"its version is {version!r}, and this hf-robust-mt reads version {FORMAT_VERSION}")
+            check_format_version(content.pop("version", None), FORMAT_VERSION)
             json.dumps(content, ensure_ascii=False).encode()  # Rejects an escaped lone surrogate.
             confusions = [Confusion(*row) for row in content.pop("confusions", None)]
             return cls(**content, confusions=confusions)

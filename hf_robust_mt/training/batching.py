@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import datasets
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from torch.utils.data import Dataset, Sampler
 from transformers import PreTrainedTokenizerBase
@@ -12,6 +14,9 @@ from hf_robust_mt.errors import InputError
 
 NOISE_KEY_COLUMN = "noise_key"
 TOKENIZATION_BATCH_SIZE = 4096
+# In a larger corpus, token counts are estimated from a sample of the second size.
+MAX_TOKENIZED_PAIR_COUNT, LENGTH_SAMPLE_PAIR_COUNT = 500_000, 10_000
+ARROW_BATCH_SIZE = 1_000_000
 
 
 class NoiseKey(NamedTuple):
@@ -54,6 +59,8 @@ def measure_token_lengths(dataset: Any, tokenizer: PreTrainedTokenizerBase) -> N
     """Return the source and target token counts (example_count, 2)."""
     if dataset is None or not len(dataset) or not {"source", "target"} <= dataset[0].keys():
         raise InputError("train_dataset must have at least one row, with the text columns 'source' and 'target'")
+    if len(dataset) > MAX_TOKENIZED_PAIR_COUNT and isinstance(dataset, datasets.Dataset):
+        return _estimate_token_lengths(dataset, tokenizer)
     lengths = np.empty((len(dataset), 2), dtype=np.int32)
     for start in range(0, len(dataset), TOKENIZATION_BATCH_SIZE):
         end = min(start + TOKENIZATION_BATCH_SIZE, len(dataset))
@@ -62,6 +69,26 @@ def measure_token_lengths(dataset: Any, tokenizer: PreTrainedTokenizerBase) -> N
             encoding = tokenizer(**{argument: [example[column] for example in examples]}, split_special_tokens=True)
             lengths[start:end, side] = [len(token_ids) for token_ids in encoding["input_ids"]]
     return lengths.clip(min=1)
+
+
+def sample_rows(dataset: datasets.Dataset, max_row_count: int) -> datasets.Dataset:
+    if len(dataset) <= max_row_count:
+        return dataset
+    indices = np.random.default_rng(0).choice(len(dataset), max_row_count, replace=False)
+    return dataset.select(np.sort(indices), keep_in_memory=True)
+
+
+def _estimate_token_lengths(dataset: datasets.Dataset, tokenizer: PreTrainedTokenizerBase) -> NDArray[np.int32]:
+    """Scale the byte counts, which Arrow has without reading the text. The end token is not scaled."""
+    sample = sample_rows(dataset, LENGTH_SAMPLE_PAIR_COUNT)
+    scales = (measure_token_lengths(sample, tokenizer) - 1).sum(axis=0) / _count_bytes(sample).sum(axis=0).clip(min=1)
+    return (_count_bytes(dataset) * scales.astype(np.float32)).round().astype(np.int32) + 1
+
+
+def _count_bytes(dataset: datasets.Dataset) -> NDArray[np.int32]:
+    tables = dataset.with_format("arrow").iter(ARROW_BATCH_SIZE)
+    blocks = ([pc.binary_length(table[name]).to_numpy() for name in ("source", "target")] for table in tables)
+    return np.concatenate(list(map(np.column_stack, blocks)))
 
 
 class LengthSortedBatchSampler(Sampler[list[NoiseKey]]):

@@ -1,50 +1,99 @@
-"""Checkpoint writes, and the record that marks a checkpoint as complete."""
+"""Checkpoints that appear and disappear whole, and the record that identifies each as ours and as complete."""
 
 import json
+import logging
+import secrets
+import shutil
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.output import open_output
+from hf_robust_mt.format_versions import check_format_version
+from hf_robust_mt.io.model_directory import synchronize_files
 from hf_robust_mt.training.schedule import ScheduleState
 
-RECORD_FILE_NAME = "robust_mt_state.json"
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+RECORD_FILE_NAME, STAGING_DIRECTORY_NAME = "robust_mt_state.json", ".robust-mt-checkpoint"
+OPTIMIZER_FILE_NAME = "optimizer.pt"
+# A resume does not read these.
+OPTIONAL_FILE_PATTERNS = ("*.py", "training_args.bin")
 
 
 @dataclass(frozen=True, slots=True)
 class CheckpointRecord:
-    """Written after all other files of a checkpoint.
-
-    Attributes:
-        metadata: JSON values from the caller of the trainer.
-    """
+    """`metadata` holds JSON values from the caller of the trainer."""
 
     schedule: ScheduleState
     metadata: dict[str, Any]
 
 
-def write_record(checkpoint_directory: Path, record: CheckpointRecord) -> None:
-    with open_output(checkpoint_directory / RECORD_FILE_NAME) as file:
-        json.dump(asdict(record), file, indent=2)
+def publish_checkpoint(staged_directory: Path, directory: Path, record: CheckpointRecord) -> None:
+    """Add the record to the staged files, and rename them to `directory` once they are on disk."""
+    paths = [path for path in staged_directory.iterdir() if not any(map(path.match, OPTIONAL_FILE_PATTERNS))]
+    file_sizes = {path.name: path.stat().st_size for path in sorted(paths) if path.is_file()}
+    content = {"format_version": FORMAT_VERSION, "file_sizes": file_sizes, **asdict(record)}
+    (staged_directory / RECORD_FILE_NAME).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+    synchronize_files(staged_directory)
+    if (directory / RECORD_FILE_NAME).exists():
+        _delete_checkpoint(directory)
+    elif directory.exists():
+        moved_directory = directory.rename(directory.with_name(f"{directory.name}.{secrets.token_hex(4)}"))
+        logger.warning("warning: %s was not a checkpoint of this run, and is now %s", directory, moved_directory)
+    staged_directory.rename(directory)
 
 
 def read_record(checkpoint_directory: Path) -> CheckpointRecord:
-    try:
-        content = json.loads((checkpoint_directory / RECORD_FILE_NAME).read_bytes())
-        return CheckpointRecord(ScheduleState(**content["schedule"]), content["metadata"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{checkpoint_directory}: not a complete checkpoint, since {RECORD_FILE_NAME} is missing or invalid. "
-            "Resume from an earlier checkpoint."
-        ) from error
+    if (problem := _find_problem(checkpoint_directory)) is not None:
+        raise InputError(f"{checkpoint_directory}: not a complete checkpoint, since {problem}. Resume from another.")
+    content = json.loads((checkpoint_directory / RECORD_FILE_NAME).read_bytes())
+    return CheckpointRecord(ScheduleState(**content["schedule"]), content["metadata"])
 
 
 def find_last_checkpoint(output_directory: Path) -> Path | None:
     """Return the complete checkpoint with the highest step."""
+    for checkpoint in reversed(_list_checkpoints(output_directory)):
+        if (problem := _find_problem(checkpoint)) is None:
+            return checkpoint
+        logger.warning("warning: %s is skipped, since %s", checkpoint, problem)
+    return None
+
+
+def delete_old_checkpoints(output_directory: Path, max_count: int, kept_checkpoints: Collection[Path]) -> None:
+    checkpoints = _list_checkpoints(output_directory)
+    for checkpoint in [item for item in checkpoints if item not in kept_checkpoints][
+        : max(0, len(checkpoints) - max_count)
+    ]:
+        _delete_checkpoint(checkpoint)
+
+
+def _list_checkpoints(output_directory: Path) -> list[Path]:
     checkpoints = {
         int(step): path.parent
         for path in output_directory.glob(f"checkpoint-*/{RECORD_FILE_NAME}")
         if (step := path.parent.name.removeprefix("checkpoint-")).isdecimal()
     }
-    return checkpoints[max(checkpoints)] if checkpoints else None
+    return [checkpoints[step] for step in sorted(checkpoints)]
+
+
+def _find_problem(checkpoint: Path) -> str | None:
+    """A checkpoint of a newer format raises `InputError`, so that it is not replaced."""
+    try:
+        content = json.loads((checkpoint / RECORD_FILE_NAME).read_bytes())
+        check_format_version(content["format_version"], FORMAT_VERSION)
+        for name, size in content["file_sizes"].items():
+            if not (checkpoint / name).is_file() or (checkpoint / name).stat().st_size != size:
+                return f"{name} is missing or has another size"
+        return None if OPTIMIZER_FILE_NAME in content["file_sizes"] else "it has no optimizer state"
+    except InputError as error:
+        raise InputError(f"{checkpoint}: {error}.") from error
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return f"{RECORD_FILE_NAME} is missing or invalid"
+
+
+def _delete_checkpoint(checkpoint: Path) -> None:
+    """The staging directory must exist. The next save clears what an interrupted deletion leaves there."""
+    shutil.rmtree(checkpoint.rename(checkpoint.parent / STAGING_DIRECTORY_NAME / f"deleted-{checkpoint.name}"))

@@ -11,7 +11,7 @@ from hf_robust_mt.modeling.generation import EXTRA_LENGTH
 from hf_robust_mt.modeling.modeling_robust_mt import RobustMTForConditionalGeneration
 from hf_robust_mt.modeling.tokenization_robust_mt import RobustMTTokenizer
 from hf_robust_mt.text.segmentation import count_words
-from hf_robust_mt.training.batching import measure_token_lengths
+from hf_robust_mt.training.batching import measure_token_lengths, sample_rows
 from hf_robust_mt.training.dropout_schedule import select_dropout
 from hf_robust_mt.training.recipe import Recipe
 from hf_robust_mt.training.tokenizer_training import train_tokenizer
@@ -25,9 +25,9 @@ COVERED_PERCENTILE = 99.9
 def create_model(
     recipe: Recipe, dataset: Dataset, seed: int
 ) -> tuple[RobustMTForConditionalGeneration, RobustMTTokenizer]:
-    columns = _sample_rows(dataset, MAX_TOKENIZER_PAIR_COUNT)[:]
+    columns = sample_rows(dataset, MAX_TOKENIZER_PAIR_COUNT)[:]
     tokenizer = train_tokenizer(columns["source"], columns["target"], recipe.tokenizer)
-    length_sample = _sample_rows(dataset, MAX_LENGTH_SAMPLE_PAIR_COUNT)
+    length_sample = sample_rows(dataset, MAX_LENGTH_SAMPLE_PAIR_COUNT)
     source_lengths, target_lengths = measure_token_lengths(length_sample, tokenizer).T
     length_ratio = math.ceil(np.percentile((target_lengths - EXTRA_LENGTH) / source_lengths, COVERED_PERCENTILE))
     word_counts = [count_words(source) for source in length_sample[:]["source"]]
@@ -42,10 +42,3 @@ def create_model(
     model = RobustMTForConditionalGeneration(RobustMTConfig(**fitted_settings | recipe.model))
     model.generation_config.length_penalty = float(recipe.length_penalties[0])
     return model, tokenizer
-
-
-def _sample_rows(dataset: Dataset, max_row_count: int) -> Dataset:
-    if len(dataset) <= max_row_count:
-        return dataset
-    indices = np.random.default_rng(0).choice(len(dataset), max_row_count, replace=False)
-    return dataset.select(np.sort(indices), keep_in_memory=True)

@@ -12,6 +12,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.noise.model import NoiseModel
 from hf_robust_mt.training.arguments import RobustSeq2SeqTrainingArguments
+from hf_robust_mt.training.batching import sample_rows
 from hf_robust_mt.training.checkpoints import read_record
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
 from hf_robust_mt.training.corpus import Corpus
@@ -20,6 +21,8 @@ from hf_robust_mt.training.recipe import Recipe
 from hf_robust_mt.training.trainer import RobustSeq2SeqTrainer
 
 logger = logging.getLogger(__name__)
+
+MAX_NOISE_PAIR_COUNT = 500_000  # The noise draws its words from a sample of this size.
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +95,9 @@ def _create_trainer(
     recipe, corpus = context.recipe, context.corpus
     noise_model = None
     if recipe.phases[index].use_noise:
-        noise_model = NoiseModel.from_texts(corpus.train_dataset["source"], recipe.noise)
+        noise_model = NoiseModel.from_texts(
+            sample_rows(corpus.train_dataset, MAX_NOISE_PAIR_COUNT)["source"], recipe.noise
+        )
     # Only validation on recogniser output can show whether the noise helps.
     arguments.select_clean_checkpoints |= recipe.calibration is not None and corpus.valid_asr is not None
     collator = DataCollatorForNoisySeq2Seq(

@@ -29,7 +29,7 @@ OTHER_FINE_TUNING_SETTINGS = {"learning_rate": 5e-5}
 MODEL_KEYS = [
     name
     for name in inspect.get_annotations(RobustMTConfig)
-    if not name.endswith(("vocab_size", "token_id", "word_count", "is_encoder_decoder"))
+    if not name.endswith(("vocab_size", "token_id", "word_count", "is_encoder_decoder", "format_version"))
 ]
 
 

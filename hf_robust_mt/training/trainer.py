@@ -7,30 +7,28 @@ from typing import Any
 
 import torch
 from torch.utils.data import DataLoader, SequentialSampler
-from transformers import PrinterCallback, ProgressCallback, Seq2SeqTrainer, Seq2SeqTrainingArguments
+from transformers import PrinterCallback, ProgressCallback, Seq2SeqTrainingArguments
 from transformers.trainer_utils import EvalLoopOutput
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
 from hf_robust_mt.modeling.generation import GENERATION_DEFAULTS
 from hf_robust_mt.modeling.loss import IGNORED_LABEL
-from hf_robust_mt.neural.saving import guard_model_write
 from hf_robust_mt.training.arguments import RobustSeq2SeqTrainingArguments, extend_arguments
 from hf_robust_mt.training.batching import KeyedDataset, LengthSortedBatchSampler, measure_token_lengths
 from hf_robust_mt.training.checkpoints import (
-    RECORD_FILE_NAME,
     CheckpointRecord,
     find_last_checkpoint,
     read_record,
-    write_record,
 )
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
+from hf_robust_mt.training.fault_tolerance import FaultTolerantTrainer
 from hf_robust_mt.training.progress import ProgressReporter
 from hf_robust_mt.training.schedule import ScheduleState, TrainingSchedule, create_timed_scheduler, get_selection_metric
 from hf_robust_mt.training.validation import Validator
 
 
-class RobustSeq2SeqTrainer(Seq2SeqTrainer):
+class RobustSeq2SeqTrainer(FaultTolerantTrainer):
     """Trains any sequence-to-sequence model on text columns through `DataCollatorForNoisySeq2Seq`.
 
     It adds length-sorted batches, per-example noise keys that make a resume exact, and the options of
@@ -188,13 +186,6 @@ class RobustSeq2SeqTrainer(Seq2SeqTrainer):
             self.state.best_metric = None
         return super()._determine_best_metric(metrics, trial)
 
-    def _save_checkpoint(self, model: Any, trial: Any) -> None:
-        directory = Path(self._get_output_dir(trial=trial), f"checkpoint-{self.state.global_step}")
-        if self.args.should_save:
-            (directory / RECORD_FILE_NAME).unlink(missing_ok=True)
-        with guard_model_write(directory):
-            super()._save_checkpoint(model, trial)
+    def create_checkpoint_record(self) -> CheckpointRecord:
         self.schedule.collect_token_counts()
-        self.accelerator.wait_for_everyone()
-        if self.args.should_save and not self.args.save_only_model:
-            write_record(directory, CheckpointRecord(self.schedule.state, self.checkpoint_metadata))
+        return CheckpointRecord(self.schedule.state, self.checkpoint_metadata)

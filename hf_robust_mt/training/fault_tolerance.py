@@ -1,0 +1,151 @@
+"""The overrides of `Seq2SeqTrainer` that keep a run safe: from kills, signals, non-finite gradients and Hub pushes."""
+
+import logging
+import math
+import shutil
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+from transformers import Seq2SeqTrainer
+
+from hf_robust_mt.errors import TrainingError
+from hf_robust_mt.hub import upload_model
+from hf_robust_mt.neural.loading import silence_transformers
+from hf_robust_mt.neural.saving import guard_model_write
+from hf_robust_mt.training.checkpoints import (
+    STAGING_DIRECTORY_NAME,
+    CheckpointRecord,
+    delete_old_checkpoints,
+    publish_checkpoint,
+)
+from hf_robust_mt.training.interruption import SignalMonitor, raise_interruption
+
+logger = logging.getLogger(__name__)
+
+MAX_SKIPPED_STEP_COUNT = 10
+
+
+class FaultTolerantTrainer(Seq2SeqTrainer):
+    """A subclass supplies `create_checkpoint_record`."""
+
+    def create_checkpoint_record(self) -> CheckpointRecord:
+        """Every process calls this."""
+        raise NotImplementedError
+
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        self._signal_monitor, self._skipped_step_count, self._is_staging = SignalMonitor(), 0, False
+        # The base class would rotate before a checkpoint is complete, and delete directories that are not ours.
+        self._max_checkpoint_count, self.args.save_total_limit = self.args.save_total_limit, None
+        try:
+            with self._signal_monitor.defer_signals():
+                output = super().train(*args, **kwargs)
+                if signal_number := self._signal_monitor.poll_signal(self.args.device):
+                    raise_interruption(signal_number)
+                return output
+        finally:
+            self.args.save_total_limit = self._max_checkpoint_count
+
+    def _init_training_state(self, *args: Any, **kwargs: Any) -> Any:
+        with silence_transformers():  # It compares an interval that is a fraction with the step count derived from it.
+            position = super()._init_training_state(*args, **kwargs)
+        self._saved_step = self.state.global_step
+        self._locate_best_checkpoint()
+        return position
+
+    def get_batch_samples(self, *args: Any, **kwargs: Any) -> Any:
+        """Before a step, the evaluations of the previous one are done, so a resume from here is exact."""
+        if signal_number := self._signal_monitor.poll_signal(self.args.device):
+            if self.state.global_step != self._saved_step:
+                self._save_checkpoint(self.model, None)
+            logger.info("Interrupted at step %d. Repeat the command to resume.", self.state.global_step)
+            raise_interruption(signal_number)
+        return super().get_batch_samples(*args, **kwargs)
+
+    def training_step(self, *args: Any, **kwargs: Any) -> Tensor:
+        """The loss of a skipped step must not make every later mean non-finite."""
+        return super().training_step(*args, **kwargs).nan_to_num(posinf=0, neginf=0)
+
+    def _get_grad_norm(self, model: Any, grad_norm: Any = None) -> Any:
+        """Gradients are equal on all processes here, so all skip the same steps."""
+        grad_norm, scaler = super()._get_grad_norm(model, grad_norm), self.accelerator.scaler
+        # In float16, the scaler skips an overflow and lowers its scale.
+        if grad_norm is None or math.isfinite(grad_norm) or (scaler is not None and scaler.get_scale() > 1):
+            self._skipped_step_count = 0
+            return grad_norm
+        self._skipped_step_count += 1
+        logger.warning("warning: step %d is skipped, since its gradient is not finite", self.state.global_step + 1)
+        if self._skipped_step_count == MAX_SKIPPED_STEP_COUNT:
+            raise TrainingError(
+                f"{MAX_SKIPPED_STEP_COUNT} consecutive gradients were not finite. The checkpoints are unchanged. "
+                "Train with a lower --learning-rate."
+            )
+        if scaler is None:
+            model.zero_grad()  # The optimizer leaves a parameter without a gradient as it is.
+        return grad_norm
+
+    def _maybe_log_save_evaluate(self, *args: Any, **kwargs: Any) -> None:
+        if self._skipped_step_count and not self.control.should_training_stop:  # The weights may have diverged.
+            self.control.should_save = self.control.should_evaluate = False
+        super()._maybe_log_save_evaluate(*args, **kwargs)
+
+    def _get_output_dir(self, trial: Any) -> str:
+        directory = super()._get_output_dir(trial)
+        return str(Path(directory, STAGING_DIRECTORY_NAME)) if getattr(self, "_is_staging", False) else directory
+
+    def _locate_best_checkpoint(self) -> None:
+        """The stored path is wrong once the output directory has moved."""
+        path = Path(self.args.output_dir, f"checkpoint-{self.state.best_global_step}")
+        self.state.best_model_checkpoint = str(path) if path.is_dir() else None
+
+    def _save_checkpoint(self, model: Any, trial: Any) -> None:
+        directory = Path(self._get_output_dir(trial), f"checkpoint-{self.state.global_step}")
+        staging_directory = directory.with_name(STAGING_DIRECTORY_NAME)
+        if self.args.should_save:
+            shutil.rmtree(staging_directory, ignore_errors=True)
+        self.accelerator.wait_for_everyone()
+        with guard_model_write(directory):
+            self._is_staging = True
+            try:
+                super()._save_checkpoint(model, trial)
+            finally:
+                self._is_staging = False
+            record = self.create_checkpoint_record()
+            self.accelerator.wait_for_everyone()
+            if self.args.should_save:
+                publish_checkpoint(staging_directory / directory.name, directory, record)
+                if self._max_checkpoint_count:
+                    best_directory = directory.with_name(f"checkpoint-{self.state.best_global_step}")
+                    delete_old_checkpoints(directory.parent, self._max_checkpoint_count, [directory, best_directory])
+                shutil.rmtree(staging_directory)
+        self.accelerator.wait_for_everyone()
+        self._saved_step = self.state.global_step
+        self._locate_best_checkpoint()
+
+    def init_hf_repo(self, *args: Any, **kwargs: Any) -> None:
+        """`push_to_hub` creates the repository."""
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        """Checkpoints hold the training arguments, and are never uploaded."""
+
+    def push_to_hub(
+        self,
+        commit_message: str | None = None,
+        *,
+        token: str | None = None,
+        revision: str | None = None,
+        private: bool | None = None,
+    ) -> str | None:
+        """Upload only the model, tokenizer, code and card, privately unless `private` or its default is False."""
+        if not self.is_world_process_zero():
+            return None
+        return upload_model(
+            self.model,
+            self.data_collator.tokenizer,
+            self.args.hub_model_id or Path(self.args.output_dir).resolve().name,
+            card_directory=Path(self.args.output_dir),
+            is_public=(self.args.hub_private_repo if private is None else private) is False,
+            token=token or self.args.hub_token,
+            commit_message=commit_message,
+            revision=revision or self.args.hub_revision,
+        )

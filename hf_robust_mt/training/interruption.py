@@ -1,0 +1,44 @@
+"""Deferral of SIGTERM and SIGINT to a step that all processes agree on."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from types import FrameType
+from typing import NoReturn
+
+import torch
+
+from hf_robust_mt.errors import SIGNAL_EXIT_STATUS_OFFSET
+
+SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+class SignalMonitor:
+    def __init__(self) -> None:
+        self._signal_number = 0
+
+    @contextmanager
+    def defer_signals(self) -> Iterator[None]:
+        """An ignored signal stays ignored, and only the main thread can set a handler."""
+        self._signal_number = 0
+        with ExitStack() as stack:
+            for number in SIGNALS if threading.current_thread() is threading.main_thread() else ():
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                    stack.callback(signal.signal, number, signal.signal(number, self._record_signal))
+            yield
+
+    def poll_signal(self, device: torch.device) -> int:
+        """Return the signal that any process has received, or 0. Every process must call this."""
+        if not torch.distributed.is_initialized():
+            return self._signal_number
+        number = torch.tensor(self._signal_number, device=device)
+        torch.distributed.all_reduce(number, torch.distributed.ReduceOp.MAX)
+        return int(number)
+
+    def _record_signal(self, signal_number: int, _frame: FrameType | None) -> None:
+        self._signal_number = signal_number
+
+
+def raise_interruption(signal_number: int) -> NoReturn:
+    raise KeyboardInterrupt if signal_number == signal.SIGINT else SystemExit(SIGNAL_EXIT_STATUS_OFFSET + signal_number)
