@@ -41,7 +41,9 @@ def iterate_scored_rows(arguments: argparse.Namespace, features: Mapping[str, Fe
         start, list_count = list_count, list_count + len(block)
         if sources is None or list_count <= len(sources):
             for index, rows in enumerate(add_features(block, features, sources and sources[start:list_count]), start):
-                yield from (format_nbest_row(index, row.text, row.features, row.total) + "\n" for row in rows)
+                yield from (
+                    format_nbest_row(index, row.text, row.features, row.total) + f"{row.suffix}\n" for row in rows
+                )
     if sources is not None and list_count != len(sources):
         raise create_count_error([arguments.n_best_list, arguments.source], [list_count, len(sources)])
 

@@ -1,7 +1,9 @@
 """Reading of a lexicon: a source word and its translation on each row."""
 
 import csv
+import operator
 from contextlib import suppress
+from itertools import dropwhile
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.diagnostics import format_value
@@ -9,20 +11,24 @@ from hf_robust_mt.io.lines import LineReader
 from hf_robust_mt.io.specification import open_binary_input, parse_specification
 
 DELIMITERS = "\t;,| "  # In order of priority.
+HEADER_NAMES = {"source", "src", "word", "term", "target", "tgt", "translation"}
 
 
 def read_lexicon_entries(path: str) -> list[tuple[str, str]]:
-    """The delimiter is the first that most rows have. Further columns and a title are ignored."""
+    """The delimiter is the first that most rows have. A title, a header and other columns are ignored."""
     specification = parse_specification(path)
     with open_binary_input(specification) as stream:
         lines = list(LineReader(stream, specification))
     texts = list(filter(None, map(str.strip, lines)))
+    if specification.extension != ".csv":  # A comma before a space is then part of a translation.
+        texts = [text.replace(", ", " ") for text in texts]
     delimiter = next((item for item in DELIMITERS if 2 * sum(item in text for text in texts) >= len(texts)), "\t")
     entries: list[tuple[str, str]] = []
     for line_number, line in enumerate(lines, 1):
-        cells = [cell for cell in map(str.strip, _split_row(line, delimiter)) if cell]
+        cells = list(dropwhile(operator.not_, map(str.strip, _split_row(line, delimiter))))
         if len(cells) > 1:
-            entries.append((cells[0], cells[1]))
+            if entries or not {cells[0].lower(), cells[1].lower()} <= HEADER_NAMES:
+                entries.append((cells[0], cells[1]))
         elif cells and entries and not cells[0].startswith("#"):
             raise InputError(
                 f"{specification.name}:{line_number}: {format_value(line)} has one column. "
@@ -35,8 +41,8 @@ def read_lexicon_entries(path: str) -> list[tuple[str, str]]:
 
 def _split_row(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
-        return line.split(maxsplit=1)
-    if delimiter != "\t" and '"' in line:
+        return [cell.removesuffix(",") for cell in line.split(maxsplit=1)]
+    if '"' in line and (delimiter != "\t" or line[0] == line[-1] == '"'):
         with suppress(csv.Error):
             return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     return line.split(delimiter)

@@ -25,6 +25,7 @@ class NBestRow(NamedTuple):
     text: str
     total: float
     features: Mapping[str, float] = MappingProxyType({})
+    suffix: str = ""  # Any fields after the total, such as a word alignment, with their separators.
 
 
 def iterate_nbest_file(path: str) -> Iterator[list[NBestRow]]:
@@ -75,7 +76,12 @@ def _parse_row(line: str, location: str) -> tuple[int, NBestRow]:
     with suppress(ValueError):
         if len(fields) >= 3 and abs(total := float(fields[:4][-1])) < MAX_MAGNITUDE:
             text = _REFERENCE_PATTERN.sub(lambda match: _CHARACTERS_BY_REFERENCE[match[0]], fields[1].strip())
-            return int(fields[0]), NBestRow(text, total, _parse_features(fields[2]) if len(fields) > 3 else {})
+            return int(fields[0]), NBestRow(
+                text,
+                total,
+                _parse_features(fields[2]) if len(fields) > 3 else {},
+                "".join(f" ||| {field.strip()}" for field in fields[4:]),
+            )
     raise InputError(
         f"{location}: invalid n-best row {line[:60]!r}. "
         "Expected 'index ||| text ||| features ||| total', with finite numbers."

@@ -19,6 +19,8 @@ class InterpolatedModel(WordModel):
     type_name = "interpolation"
 
     def __init__(self, components: Sequence[WordModel], weights: Sequence[float]) -> None:
+        if any(component.type_name == "joint" for component in components):
+            raise InputError("a joint model reads a source, so it cannot be interpolated.")
         if len({component.splitter for component in components}) > 1:
             raise InputError("the models split words differently. Train them with equal --tokenize and --lowercase.")
         words = list(dict.fromkeys(chain.from_iterable(component.words for component in components)))
@@ -27,11 +29,18 @@ class InterpolatedModel(WordModel):
         self._id_maps = [np.int32([item.word_ids.get(word, UNKNOWN_ID) for word in words]) for item in components]
         for id_map in self._id_maps:
             id_map[[START_ID, END_ID]] = START_ID, END_ID
+        # A component divides the probability of its unknown word among the words that only others know.
+        self._log_shares = [np.where(ids == UNKNOWN_ID, -np.log(np.sum(ids == UNKNOWN_ID)), 0) for ids in self._id_maps]
 
     def score_components(self, token_ids: TokenIds) -> Scores:
         """Return log-probabilities (component_count, predicted_token_count)."""
-        pairs = zip(self.components, self._id_maps, strict=True)
-        return np.stack([component.score_tokens(id_map[token_ids]) for component, id_map in pairs])
+        parts, predicted_ids = (
+            zip(self.components, self._id_maps, self._log_shares, strict=True),
+            token_ids[token_ids != START_ID],
+        )
+        return np.stack(
+            [model.score_tokens(id_map[token_ids]) + shares[predicted_ids] for model, id_map, shares in parts]
+        )
 
     def score_tokens(self, token_ids: TokenIds) -> Scores:
         return np.log(self.settings["weights"] @ np.exp(self.score_components(token_ids)))

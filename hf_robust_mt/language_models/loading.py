@@ -28,11 +28,11 @@ from hf_robust_mt.language_models.words import WordSplitter
 
 def is_word_model(name: str | Path) -> bool:
     """Return whether `name` is a file, which must then be ARPA, or a directory from `train-lm`."""
-    return Path(name).is_file() or Path(name, WORDS_FILE_NAME).is_file()
+    return _is_arpa_file(name) or Path(name, WORDS_FILE_NAME).is_file()
 
 
 def load_language_model(name: str | Path) -> WordModel:
-    if Path(name).is_file():
+    if _is_arpa_file(name):
         words, tables = read_arpa(str(name))
         return NgramModel(words, pack_tables(tables), WordSplitter())
     try:
@@ -41,6 +41,10 @@ def load_language_model(name: str | Path) -> WordModel:
         raise InputError(
             f"{name}: cannot load the language model ({error}). Expected an ARPA file or a directory from 'train-lm'."
         ) from error
+
+
+def _is_arpa_file(name: str | Path) -> bool:
+    return Path(name).is_file() or ".arpa" in Path(name).suffixes
 
 
 def _load_directory(directory: Path) -> WordModel:

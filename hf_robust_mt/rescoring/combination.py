@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 BLEU_SCALE = 3.0
 MAX_SELECTION_BLEU_GAP = 3.0
 REGULARIZATION = 10.0
+TIE_BREAKING_WEIGHT = 1e-5  # Of the length, so that an empty candidate loses a tie.
 # A method replaces the best system only if its cross-validated BLEU is higher by a constant plus a share of that
 # system's lead, since a small gain over a clear leader does not carry over to other documents.
 MIN_BLEU_GAIN, LEAD_FRACTION, FOLD_COUNT = 0.1, 0.25, 2
@@ -67,7 +68,7 @@ def create_untuned_combiner(system_indices: Sequence[int]) -> Combiner:
     return Combiner(
         system_indices=system_indices,
         system_weights=weights,
-        feature_weights=np.append(weights, [0, 0]),
+        feature_weights=np.append(weights, [TIE_BREAKING_WEIGHT, 0]),
         uses_network=len(weights) > 2,
     )
 
@@ -104,7 +105,9 @@ def select_systems(outputs: Outputs, scores: Matrix | None, count: int, **scorin
     if scores is not None:
         indices = np.flatnonzero(scores >= min(scores.max() - MAX_SELECTION_BLEU_GAP, np.sort(scores)[-count]))
     systems = [outputs[index] for index in indices.tolist()]
-    bleu = np.array([_score_systems(systems, [system], scoring_options) for system in systems])
+    bleu = np.zeros((len(systems), len(systems)))
+    for row, system in zip(bleu, systems, strict=True):
+        row[:] = _score_systems(systems, [system], scoring_options) if any(map(str.strip, system)) else 0
     clusters = kmedoids.pam(1 - (bleu + bleu.T) / 200, count)
     if scores is None:
         return sorted(indices[clusters.medoids].tolist())

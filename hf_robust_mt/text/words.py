@@ -9,12 +9,12 @@ from hf_robust_mt.text.scripts import UNSPACED_RANGES
 
 # Kana voicing marks and variation selectors belong to the preceding character.
 _UNSPACED_WORD = re.compile(f"([{UNSPACED_RANGES}][\u3099\u309a\uff9e\uff9f\ufe00-\ufe0f\U000e0100-\U000e01ef]*)")
-_WORD_OR_MARK = regex.compile(rf"[^\W{UNSPACED_RANGES}]+(?:(?:['’-]|(?<=\d)[.,](?=\d))[^\W{UNSPACED_RANGES}]+)*|\S")
+WORD_OR_MARK = regex.compile(rf"[^\W{UNSPACED_RANGES}]+(?:(?:['’-]|(?<=\d)[.,](?=\d))[^\W{UNSPACED_RANGES}]+)*|\S")
 
 
 def split_words_and_marks(text: str) -> list[str]:
     """Split so that each punctuation mark and each Han or kana character is a word. `it's` and `2.50` stay whole."""
-    return _WORD_OR_MARK.findall(text)
+    return WORD_OR_MARK.findall(text)
 
 
 def split_words(text: str, *, normalize: bool) -> list[str]:

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_robust_mt import LanguageModelConfig, train_language_model
+from hf_robust_mt.language_models.interpolation import interpolate_models
 from hf_robust_mt.language_models.loading import load_language_model
 from hf_robust_mt.language_models.training import estimate_ngram_model
 from hf_robust_mt.language_models.words import END_ID, START_ID, UNKNOWN_ID, WordSplitter
@@ -106,6 +107,13 @@ def test_recurrent_model_and_interpolation(run_main):
     results = json.loads(run_main("score --input held --feature mix=mix rnn=rnn ngram=ngram --json"))["features"]
     assert min(results, key=lambda name: results[name]["perplexity"]) == "mix"
     assert load_language_model("mix").settings["weights"] == pytest.approx([0.75, 0.25], abs=0.2)
+
+
+def test_interpolation_sums_to_one():
+    components = [estimate_ngram_model(lines, WordSplitter(), 2) for lines in (create_lines(20, 0), ["x y"])]
+    model = interpolate_models(components, ["the x"])
+    word_ids = [word_id for word_id in range(len(model.words)) if word_id != START_ID]
+    assert sum(math.exp(model.score_tokens(np.int32([START_ID, item]))[0]) for item in word_ids) == pytest.approx(1)
 
 
 def test_joint_model_reads_the_source(task, tmp_path):

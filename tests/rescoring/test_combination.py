@@ -56,6 +56,7 @@ def test_leading_system_is_not_outvoted(run_main):
         ),
         (["他今天去学校。", "我今天去学习。", "我今天到学校。"], "我今天去学校。"),
         (["", "", "uh"], ""),
+        (["", "good evening", "hi"], "good evening"),
     ],
 )
 def test_network_writes_a_new_translation(texts, expected):

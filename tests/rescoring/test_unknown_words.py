@@ -4,7 +4,7 @@ from hf_robust_mt import TokenizerConfig, train_tokenizer
 from hf_robust_mt.modeling.vocabulary import END_TOKEN_ID, UNKNOWN_TOKEN_ID
 from hf_robust_mt.translation.unknown_copying import decode_with_copies
 
-LEXICON = "贝尔实验室\tBell Labs\n太浩\tTahoe\n北京\tBeijing\nPerro\tdog\n"
+LEXICON = "source\ttarget\n贝尔实验室\tBell Labs\n太浩\tTahoe\n北京\tBeijing\nPerro\tdog\nEE.UU.\tUSA\nT恤\tT-shirt\n"
 COMMAND = "fix-unknown --input input --lexicon lexicon"
 
 
@@ -15,6 +15,7 @@ COMMAND = "fix-unknown --input input --lexicon lexicon"
         ("near 太浩湖, in北京的 area", "near Tahoe, in Beijing area"),
         ("a 的 cat 未知, too 的", "a cat, too"),
         ("my  perro, perros", "my  dog, perros"),
+        ("a T恤 from a source in EE.UU.", "a T-shirt from a source in USA"),
         ("", ""),
     ],
 )
@@ -24,11 +25,17 @@ def test_fix_unknown(run_main, line, expected):
 
 def test_chinese_is_deleted_only_with_a_chinese_lexicon(run_main):
     assert run_main(COMMAND, {"input": "我的dog\n", "lexicon": "dog 狗\n"}) == "我的狗\n"
-    assert run_main(f"{COMMAND} --keep-unknown", {"lexicon": LEXICON}) == "我的 dog\n"
+    assert run_main(f"{COMMAND} --keep-unknown", {"lexicon": LEXICON}) == "我的dog\n"
 
 
 @pytest.mark.parametrize(
-    "lexicon", ['perro,"big, dog"\ngato,cat\n', "My words\n\nperro ; big, dog\r\ngato;cat;0.9\r\n"]
+    "lexicon",
+    [
+        'perro,"big, dog"\ngato,cat\n',
+        "My words\n\nperro ; big, dog\r\ngato;cat;0.9\r\n",
+        "perro big, dog\ngato cat\n",
+        '"perro"\t"big, dog"\ngato\tcat\n',
+    ],
 )
 def test_lexicon_delimiters(run_main, lexicon):
     assert run_main(COMMAND, {"input": "perro gato\n", "lexicon": lexicon}) == "big, dog cat\n"
