@@ -32,9 +32,10 @@ COMMANDS = {
 }
 
 
-def write_inputs(directory: Path, pairs: Sequence[Sequence[str]], scale: int) -> None:
+def write_inputs(directory: Path, specifications: Sequence[str], scale: int) -> None:
     """A candidate is its reference with a quarter of the words replaced."""
     directory.mkdir()
+    pairs = list(iterate_aligned_segments(specifications))
     rows, rng = list(iterate_spliced_rows(pairs, scale * PAIR_COUNT)), random.Random(0)
     references = [row[1] for row in rows[: scale * SEGMENT_COUNT]]
     words = " ".join(references).split()
@@ -62,11 +63,10 @@ def main() -> None:
     parser.add_argument("target")
     arguments = parser.parse_args()
     directory = create_run_directory("scaling")
-    pairs = list(iterate_aligned_segments([arguments.source, arguments.target]))
     rows = {name: [f"`{name}`"] for name in COMMANDS}
     for scale in (1, 10):
         with ProcessPoolExecutor(1) as executor:  # A child's peak memory starts at its parent's.
-            executor.submit(write_inputs, directory / str(scale), pairs, scale).result()
+            executor.submit(write_inputs, directory / str(scale), [arguments.source, arguments.target], scale).result()
         for name, command in COMMANDS.items():
             result = measure_command([*ROBUST_MT, *command.split()], directory=directory / str(scale))
             rows[name].append(f"{result.seconds:.1f} s, {result.peak_mebibytes:,.0f} MiB")

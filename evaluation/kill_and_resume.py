@@ -11,18 +11,24 @@ from evaluation.comparison import create_run_directory
 from evaluation.measurement import ROBUST_MT, measure_command
 from hf_robust_mt.training.checkpoints import STAGING_DIRECTORY_NAME
 
-KILL_COUNT, STEP_COUNT, SAVE_INTERVAL = 20, 150, 2
+KILL_COUNT, STEP_COUNT, SAVE_INTERVAL = 20, 250, 2
 # Most of a short run is its start-up, so most delays count from the first step.
-START_UP_KILL_FRACTION, MAX_START_UP_SECONDS, MAX_TRAINING_SECONDS = 0.2, 10.0, 2.5
+START_UP_KILL_FRACTION, MAX_START_UP_SECONDS, MAX_TRAINING_SECONDS = 0.15, 10.0, 3.0
+# A save takes little of the time, so some kills wait for the next one.
+SAVE_KILL_FRACTION, MAX_SAVE_SECONDS = 0.4, 0.05
 
 
-def kill_at_random_moment(command: list[str], rng: random.Random) -> bool:
+def kill_at_random_moment(command: list[str], staging_directory: Path, rng: random.Random) -> bool:
     """Return whether the process was still running."""
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         if rng.random() < START_UP_KILL_FRACTION:
             time.sleep(rng.uniform(0, MAX_START_UP_SECONDS))
         elif any(line.startswith("Starting") for line in process.stderr or ()):
             time.sleep(rng.uniform(0, MAX_TRAINING_SECONDS))
+            if rng.random() < SAVE_KILL_FRACTION:
+                while process.poll() is None and not staging_directory.exists():
+                    time.sleep(0.002)
+                time.sleep(rng.uniform(0, MAX_SAVE_SECONDS))
         process.kill()
     return process.returncode < 0
 
@@ -36,7 +42,7 @@ def main() -> None:
     command = list(map(str, [*ROBUST_MT, "train", *options, *limits, "--output-dir"]))
     measure_command([*command, unbroken])
     for number in range(1, KILL_COUNT + 1):
-        if not kill_at_random_moment([*command, str(killed)], rng):
+        if not kill_at_random_moment([*command, str(killed)], killed / STAGING_DIRECTORY_NAME, rng):
             sys.exit(f"run {number} ended before it was killed")
         checkpoint_names = sorted(path.name for path in killed.glob("checkpoint-*"))
         print(f"Kill {number}: {checkpoint_names}, in a save: {(killed / STAGING_DIRECTORY_NAME).exists()}", flush=True)

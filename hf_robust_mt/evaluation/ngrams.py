@@ -5,6 +5,7 @@ A side is one aligned sequence of segments: the first sides hold one system each
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, product, starmap
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,7 +61,7 @@ def count_shared_ngrams(
     segment_indices = np.arange(segment_count)
     prefix_ids = np.repeat(np.tile(segment_indices, side_count), lengths.ravel())
     for _ in range(max_order):
-        keys, positions = _sort_pairs(prefix_ids * symbol_range + symbols[positions], positions)
+        keys, positions = sort_pairs(prefix_ids * symbol_range + symbols[positions], positions)
         is_new_key = np.ones(len(keys), dtype=np.bool)
         np.not_equal(keys[1:], keys[:-1], out=is_new_key[1:])
         keys, ngram_ids = keys[np.flatnonzero(is_new_key)], np.cumsum(is_new_key) - 1
@@ -74,7 +75,7 @@ def count_shared_ngrams(
         positions, prefix_ids = positions[extended_indices] + 1, ngram_ids[extended_indices]
 
 
-def _sort_pairs(keys: NDArray[np.int64], values: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def sort_pairs(keys: NDArray[np.int64], values: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Sort non-negative pairs by key. Where a pair fits in one integer, `sort` is much faster than `argsort`."""
     value_bit_count = int(values.max(initial=0)).bit_length()
     if int(keys.max(initial=0)).bit_length() + value_bit_count > MAX_PACKED_BIT_COUNT:

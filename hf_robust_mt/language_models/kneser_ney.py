@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hf_robust_mt.evaluation.ngrams import sort_pairs
 from hf_robust_mt.language_models.ngram import NgramTable
 from hf_robust_mt.language_models.words import END_ID, START_ID, TokenIds
 
@@ -61,13 +62,13 @@ def _iterate_counts(token_ids: TokenIds, word_count: int, order: int) -> Iterato
     for _ in range(1, order):
         positions = positions[token_ids[positions] != END_ID] + 1
         keys = indices[positions - 1].astype(np.int64) * word_count + token_ids[positions]
-        ranking = np.argsort(keys)
-        keys, positions = keys[ranking], positions[ranking]
+        keys, ranked_positions = sort_pairs(keys, positions)
         is_new = np.diff(keys, prepend=-1) != 0
         starts = np.flatnonzero(is_new)
-        yield NgramCounts(keys[starts], np.diff(starts, append=len(keys)).astype(np.int32), indices[positions[starts]])
-        indices[positions] = np.cumsum(is_new, dtype=np.int32) - 1
-        positions.sort()
+        yield NgramCounts(
+            keys[starts], np.diff(starts, append=len(keys)).astype(np.int32), indices[ranked_positions[starts]]
+        )
+        indices[ranked_positions] = np.cumsum(is_new, dtype=np.int32) - 1
 
 
 def _estimate_discounts(counts: NDArray[np.int32]) -> NDArray[np.float64]:

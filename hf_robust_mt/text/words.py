@@ -1,6 +1,8 @@
 """Splitting of text into the words that an edit alignment compares."""
 
 import re
+from functools import lru_cache
+from itertools import chain
 
 import regex
 
@@ -10,11 +12,15 @@ from hf_robust_mt.text.scripts import UNSPACED_RANGES
 # Kana voicing marks and variation selectors belong to the preceding character.
 _UNSPACED_WORD = re.compile(f"([{UNSPACED_RANGES}][\u3099\u309a\uff9e\uff9f\ufe00-\ufe0f\U000e0100-\U000e01ef]*)")
 WORD_OR_MARK = regex.compile(rf"[^\W{UNSPACED_RANGES}]+(?:(?:['’-]|(?<=\d)[.,](?=\d))[^\W{UNSPACED_RANGES}]+)*|\S")
+MAX_CACHED_TEXT_LENGTH = 1000
+_split_cached_word = lru_cache(maxsize=2**15)(WORD_OR_MARK.findall)
 
 
 def split_words_and_marks(text: str) -> list[str]:
     """Split so that each punctuation mark and each Han or kana character is a word. `it's` and `2.50` stay whole."""
-    return WORD_OR_MARK.findall(text)
+    if len(text) > MAX_CACHED_TEXT_LENGTH:
+        return WORD_OR_MARK.findall(text)
+    return list(chain.from_iterable(map(_split_cached_word, text.split())))
 
 
 def split_words(text: str, *, normalize: bool) -> list[str]:

@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 RECORD_FILE_NAME, STAGING_DIRECTORY_NAME = "robust_mt_state.json", ".robust-mt-checkpoint"
-OPTIMIZER_FILE_NAME = "optimizer.pt"
+OPTIMIZER_FILE_NAME, INTERIM_FILE_NAME = "optimizer.pt", "interim"
 # A resume does not read these.
 OPTIONAL_FILE_PATTERNS = ("*.py", "training_args.bin")
 
@@ -31,12 +31,14 @@ class CheckpointRecord:
     metadata: dict[str, Any]
 
 
-def publish_checkpoint(staged_directory: Path, directory: Path, record: CheckpointRecord) -> None:
+def publish_checkpoint(staged_directory: Path, directory: Path, record: CheckpointRecord, *, is_interim: bool) -> None:
     """Add the record to the staged files, and rename them to `directory` once they are on disk."""
     paths = [path for path in staged_directory.iterdir() if not any(map(path.match, OPTIONAL_FILE_PATTERNS))]
     file_sizes = {path.name: path.stat().st_size for path in sorted(paths) if path.is_file()}
     content = {"format_version": FORMAT_VERSION, "file_sizes": file_sizes, **asdict(record)}
     (staged_directory / RECORD_FILE_NAME).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+    if is_interim:
+        (staged_directory / INTERIM_FILE_NAME).touch()
     synchronize_files(staged_directory)
     if (directory / RECORD_FILE_NAME).exists():
         _delete_checkpoint(directory)
@@ -62,11 +64,14 @@ def find_last_checkpoint(output_directory: Path) -> Path | None:
     return None
 
 
-def delete_old_checkpoints(output_directory: Path, max_count: int, kept_checkpoints: Collection[Path]) -> None:
+def delete_old_checkpoints(output_directory: Path, max_count: int | None, kept_checkpoints: Collection[Path]) -> None:
+    """Delete the interim checkpoints, and then the oldest ones beyond `max_count`."""
+    for checkpoint in _list_checkpoints(output_directory):
+        if checkpoint not in kept_checkpoints and (checkpoint / INTERIM_FILE_NAME).exists():
+            _delete_checkpoint(checkpoint)
     checkpoints = _list_checkpoints(output_directory)
-    for checkpoint in [item for item in checkpoints if item not in kept_checkpoints][
-        : max(0, len(checkpoints) - max_count)
-    ]:
+    excess_count = max(0, len(checkpoints) - (max_count or len(checkpoints)))
+    for checkpoint in [item for item in checkpoints if item not in kept_checkpoints][:excess_count]:
         _delete_checkpoint(checkpoint)
 
 

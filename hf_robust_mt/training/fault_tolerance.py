@@ -3,6 +3,7 @@
 import logging
 import math
 import shutil
+import time
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,12 @@ from hf_robust_mt.training.checkpoints import (
     delete_old_checkpoints,
     publish_checkpoint,
 )
-from hf_robust_mt.training.interruption import SignalMonitor, raise_interruption
+from hf_robust_mt.training.interruption import SignalMonitor, find_maxima, raise_interruption
 
 logger = logging.getLogger(__name__)
 
 MAX_SKIPPED_STEP_COUNT = 10
+MAX_UNSAVED_SECONDS = 600
 
 
 class FaultTolerantTrainer(Seq2SeqTrainer):
@@ -40,7 +42,7 @@ class FaultTolerantTrainer(Seq2SeqTrainer):
         try:
             with self._signal_monitor.defer_signals():
                 output = super().train(*args, **kwargs)
-                if signal_number := self._signal_monitor.poll_signal(self.args.device):
+                if signal_number := find_maxima([self._signal_monitor.signal_number], self.args.device)[0]:
                     raise_interruption(signal_number)
                 return output
         finally:
@@ -49,15 +51,20 @@ class FaultTolerantTrainer(Seq2SeqTrainer):
     def _init_training_state(self, *args: Any, **kwargs: Any) -> Any:
         with silence_transformers():  # It compares an interval that is a fraction with the step count derived from it.
             position = super()._init_training_state(*args, **kwargs)
-        self._saved_step = self.state.global_step
-        self._locate_best_checkpoint()
+        self._register_save()
         return position
 
     def get_batch_samples(self, *args: Any, **kwargs: Any) -> Any:
         """Before a step, the evaluations of the previous one are done, so a resume from here is exact."""
-        if signal_number := self._signal_monitor.poll_signal(self.args.device):
-            if self.state.global_step != self._saved_step:
-                self._save_checkpoint(self.model, None)
+        is_overdue = self.args.save_strategy != "no" and time.monotonic() - self._save_time > MAX_UNSAVED_SECONDS
+        signal_number, needs_save = find_maxima([self._signal_monitor.signal_number, int(is_overdue)], self.args.device)
+        if (
+            (signal_number or needs_save)
+            and self.state.global_step != self._saved_step
+            and not self._skipped_step_count
+        ):
+            self._save_checkpoint(self.model, None, is_interim=True)
+        if signal_number:
             logger.info("Interrupted at step %d. Repeat the command to resume.", self.state.global_step)
             raise_interruption(signal_number)
         return super().get_batch_samples(*args, **kwargs)
@@ -93,12 +100,14 @@ class FaultTolerantTrainer(Seq2SeqTrainer):
         directory = super()._get_output_dir(trial)
         return str(Path(directory, STAGING_DIRECTORY_NAME)) if getattr(self, "_is_staging", False) else directory
 
-    def _locate_best_checkpoint(self) -> None:
-        """The stored path is wrong once the output directory has moved."""
+    def _register_save(self) -> None:
+        """Also locate the best checkpoint, whose stored path is wrong once the output directory has moved."""
+        self._saved_step, self._save_time = self.state.global_step, time.monotonic()
         path = Path(self.args.output_dir, f"checkpoint-{self.state.best_global_step}")
         self.state.best_model_checkpoint = str(path) if path.is_dir() else None
 
-    def _save_checkpoint(self, model: Any, trial: Any) -> None:
+    def _save_checkpoint(self, model: Any, trial: Any, *, is_interim: bool = False) -> None:
+        """An interim checkpoint is not one that the arguments ask for, so the next one replaces it."""
         directory = Path(self._get_output_dir(trial), f"checkpoint-{self.state.global_step}")
         staging_directory = directory.with_name(STAGING_DIRECTORY_NAME)
         if self.args.should_save:
@@ -113,14 +122,12 @@ class FaultTolerantTrainer(Seq2SeqTrainer):
             record = self.create_checkpoint_record()
             self.accelerator.wait_for_everyone()
             if self.args.should_save:
-                publish_checkpoint(staging_directory / directory.name, directory, record)
-                if self._max_checkpoint_count:
-                    best_directory = directory.with_name(f"checkpoint-{self.state.best_global_step}")
-                    delete_old_checkpoints(directory.parent, self._max_checkpoint_count, [directory, best_directory])
+                publish_checkpoint(staging_directory / directory.name, directory, record, is_interim=is_interim)
+                best_directory = directory.with_name(f"checkpoint-{self.state.best_global_step}")
+                delete_old_checkpoints(directory.parent, self._max_checkpoint_count, [directory, best_directory])
                 shutil.rmtree(staging_directory)
         self.accelerator.wait_for_everyone()
-        self._saved_step = self.state.global_step
-        self._locate_best_checkpoint()
+        self._register_save()
 
     def init_hf_repo(self, *args: Any, **kwargs: Any) -> None:
         """`push_to_hub` creates the repository."""
@@ -131,10 +138,11 @@ class FaultTolerantTrainer(Seq2SeqTrainer):
     def push_to_hub(
         self,
         commit_message: str | None = None,
-        *,
+        blocking: bool = True,
         token: str | None = None,
         revision: str | None = None,
         private: bool | None = None,
+        **_card_options: Any,
     ) -> str | None:
         """Upload only the model, tokenizer, code and card, privately unless `private` or its default is False."""
         if not self.is_world_process_zero():

@@ -15,29 +15,32 @@ SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 class SignalMonitor:
+    """`signal_number` is that of the last deferred signal, or 0."""
+
     def __init__(self) -> None:
-        self._signal_number = 0
+        self.signal_number = 0
 
     @contextmanager
     def defer_signals(self) -> Iterator[None]:
         """An ignored signal stays ignored, and only the main thread can set a handler."""
-        self._signal_number = 0
+        self.signal_number = 0
         with ExitStack() as stack:
             for number in SIGNALS if threading.current_thread() is threading.main_thread() else ():
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):
                     stack.callback(signal.signal, number, signal.signal(number, self._record_signal))
             yield
 
-    def poll_signal(self, device: torch.device) -> int:
-        """Return the signal that any process has received, or 0. Every process must call this."""
-        if not torch.distributed.is_initialized():
-            return self._signal_number
-        number = torch.tensor(self._signal_number, device=device)
-        torch.distributed.all_reduce(number, torch.distributed.ReduceOp.MAX)
-        return int(number)
-
     def _record_signal(self, signal_number: int, _frame: FrameType | None) -> None:
-        self._signal_number = signal_number
+        self.signal_number = signal_number
+
+
+def find_maxima(values: list[int], device: torch.device) -> list[int]:
+    """Return the greatest of each value over all processes. Every process must call this."""
+    if not torch.distributed.is_initialized():
+        return values
+    tensor = torch.tensor(values, device=device)
+    torch.distributed.all_reduce(tensor, torch.distributed.ReduceOp.MAX)
+    return tensor.tolist()
 
 
 def raise_interruption(signal_number: int) -> NoReturn:

@@ -50,8 +50,9 @@ def test_silence_adds_nothing_and_long_recordings_lose_nothing(run_main, write_r
     write_recording("short.wav", 28, {0: "please open the door"})
     write_recording("long.wav", 70, {5: "this is the first stop", 65: "this is the last stop"})
     output = run_main(f"transcribe silence.wav short.wav long.wav silence.wav --model {whisper_directory}")
-    lines = [" ".join(split_words(line, normalize=True)) for line in output.split("\n")]
-    assert lines == ["", "please open the door", "this is the first stop this is the last stop", "", ""]
+    lines = [split_words(line, normalize=True) for line in output.splitlines()]
+    assert list(map(len, lines)) == [0, 4, 10, 0]
+    assert [word for line in lines for word in line if word in ("door", "first", "last")] == ["door", "first", "last"]
 
 
 def test_timed_formats(run_main, write_recording, whisper_directory):

@@ -72,6 +72,16 @@ def test_interrupt_saves_and_resumes_exactly(run_main, command, monkeypatch):
     assert read_weights("moved") == read_weights("expected")
 
 
+def test_slow_run_keeps_one_interim_checkpoint(run_main, command, monkeypatch):
+    monkeypatch.setattr("hf_robust_mt.training.fault_tolerance.MAX_UNSAVED_SECONDS", 0)
+    steps = []
+    call_before_step(
+        monkeypatch, lambda *_: steps.append(sorted(int(path.name[11:]) for path in Path("model").glob("checkpoint-*")))
+    )
+    run_main(f"{command} --output-dir model")
+    assert steps[:7] == [[], [1], [2], [3], [4], [4, 5], [4, 6]]
+
+
 def test_sigterm_to_one_of_two_processes_saves_both(command):
     with socket.create_server(("127.0.0.1", 0)) as server:
         unused_port = server.getsockname()[1]
