@@ -4,7 +4,7 @@ from hf_robust_mt.errors import InputError
 
 
 def check_format_version(version: object, supported_version: int) -> None:
-    if type(version) is not int or version < 1:
+    if not isinstance(version, int | float) or not version >= 1:
         raise InputError(f"the format version is {version!r}, and a positive integer is expected")
     if version > supported_version:
         raise InputError(

@@ -95,6 +95,8 @@ def detect_format(first_line: str, specification: InputSpecification) -> FileFor
 def create_text_source(lines: LineReader, file_format: FileFormat, specification: InputSpecification) -> SegmentSource:
     if specification.column is not None and file_format in FORMATS_WITHOUT_COLUMNS:
         raise InputError(f"{specification.name}: {file_format.value} has no columns. Omit ':{specification.column}'.")
+    if file_format not in (FileFormat.TEXT, FileFormat.XML):
+        lines.check_line_endings()
     if file_format in LINE_PARSERS:
         return SegmentSource(LINE_PARSERS[file_format](lines, specification), would_block=lines.would_block)
     read_records = read_xml_records if file_format is FileFormat.XML else read_ctm_records

@@ -11,14 +11,16 @@ from hf_robust_mt.io.lines import LineReader
 from hf_robust_mt.io.specification import open_binary_input, parse_specification
 
 DELIMITERS = "\t;,| "  # In order of priority.
-HEADER_NAMES = {"source", "src", "word", "term", "target", "tgt", "translation"}
+SOURCE_NAMES, TARGET_NAMES = {"source", "src", "word", "term"}, {"target", "tgt", "translation"}
 
 
 def read_lexicon_entries(path: str) -> list[tuple[str, str]]:
-    """The delimiter is the first that most rows have. A title, a header and other columns are ignored."""
+    """The delimiter is the first that most rows have. A header can swap the first two columns."""
     specification = parse_specification(path)
     with open_binary_input(specification) as stream:
-        lines = list(LineReader(stream, specification))
+        reader = LineReader(stream, specification)
+        reader.check_line_endings()
+        lines = list(reader)
     texts = list(filter(None, map(str.strip, lines)))
     if specification.extension != ".csv":  # A comma before a space is then part of a translation.
         texts = [text.replace(", ", " ") for text in texts]
@@ -27,13 +29,15 @@ def read_lexicon_entries(path: str) -> list[tuple[str, str]]:
     for line_number, line in enumerate(lines, 1):
         cells = list(dropwhile(operator.not_, map(str.strip, _split_row(line, delimiter))))
         if len(cells) > 1:
-            if entries or not {cells[0].lower(), cells[1].lower()} <= HEADER_NAMES:
-                entries.append((cells[0], cells[1]))
+            entries.append((cells[0], cells[1]))
         elif cells and entries and not cells[0].startswith("#"):
             raise InputError(
                 f"{specification.name}:{line_number}: {format_value(line)} has one column. "
                 "Expected a source word, a tab and its translation."
             )
+    header = [cell.lower() for cell in entries[0]] if entries else []
+    if not SOURCE_NAMES.isdisjoint(header) and not TARGET_NAMES.isdisjoint(header):
+        entries = entries[1:] if header[0] in SOURCE_NAMES else [(second, first) for first, second in entries[1:]]
     if not entries:
         raise InputError(f"{specification.name}: no entry. Expected rows of a source word, a tab and its translation.")
     return entries

@@ -45,6 +45,11 @@ class LineReader:
         """Return whether the next line can require waiting for a terminal or a pipe."""
         return self._can_block and operator.length_hint(self._buffered_lines) == 0
 
+    def check_line_endings(self) -> None:
+        """Reject a table or a subtitle file whose lines end in CR, which would be read as only its first row."""
+        if self._line_count == 0 and self.first_line.endswith("\r") and self.first_line.count("\r") > 1:
+            raise InputError(f"{self._specification.name}: the lines end with CR. Save the file with LF or CRLF.")
+
     def _iterate_buffers(self) -> Iterator[Iterator[str]]:
         yield self._buffered_lines
         for block in self._blocks:

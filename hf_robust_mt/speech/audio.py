@@ -101,7 +101,7 @@ def _get_duration(stream: Any, path: str | Path) -> float:
     duration = float((stream.duration or 0) * stream.time_base)
     if not duration and len(stream.container.streams) == 1:
         duration = (stream.container.duration or 0) / av.time_base
-    if duration * (stream.bit_rate or 0) / 8 > max(MIN_PLACEHOLDER_SIZE, 2 * stream.container.size):
+    if duration * (stream.cctx.bit_rate or 0) / 8 > max(MIN_PLACEHOLDER_SIZE, 2 * stream.container.size):
         return 0.0
     _check_duration(duration, path)
     return duration

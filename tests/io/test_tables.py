@@ -101,3 +101,8 @@ def test_tatoeba_pairs_align(data_directory):
     path = data_directory / "tatoeba" / "en-zh.tsv"
     sources, targets = read_aligned_segments([f"{path}:1", f"{path}:2"])
     assert len(sources) == len(targets) == 24_818
+
+
+def test_table_with_carriage_return_endings_is_an_error(run_main):
+    error = run_main("wer --hypothesis a.csv:text --reference a.csv:text", {"a.csv": "text,id\ra,1\r"}, status=2)
+    assert "the lines end with CR" in error

@@ -34,6 +34,7 @@ def test_chinese_is_deleted_only_with_a_chinese_lexicon(run_main):
         'perro,"big, dog"\ngato,cat\n',
         "My words\n\nperro ; big, dog\r\ngato;cat;0.9\r\n",
         "perro big, dog\ngato cat\n",
+        "Target;Source\nbig, dog;perro\ncat;gato\n",
         '"perro"\t"big, dog"\ngato\tcat\n',
     ],
 )
