@@ -49,7 +49,7 @@ def run_sweep(config: SweepConfig, *, job_count: int = 1, start_time: float | No
     if config.initial_model and not config.fine_tuning_step_count:
         raise InputError("--model replaces pretraining, so the sweep requires --fine-tuning-steps.")
     scorer = SweepScorer(config.test_files)
-    with lock_output_directory(config.output_directory):
+    with lock_output_directory(config.output_directory, can_resume=True):
         state = _load_state(config)
         runs = [run for run in config.list_runs() if not (config.get_run_directory(run) / RUN_FILE_NAME).exists()]
         _save_state(config.output_directory, state)

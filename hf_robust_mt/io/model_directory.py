@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -25,10 +26,12 @@ def check_local_path(name: str) -> None:
 
 
 @contextmanager
-def lock_output_directory(directory: Path) -> Iterator[None]:
+def lock_output_directory(directory: Path, *, can_resume: bool = False) -> Iterator[None]:
     """Create `directory` and its work directory, unless it holds a finished model or a running job."""
     if (directory / CONFIG_FILE_NAME).exists():
         raise InputError(f"{directory}: the directory holds a finished model. Give another --output-dir.")
+    if not can_resume and any(chain(directory.glob("checkpoint-*"), directory.glob("*/checkpoint-*"))):
+        raise InputError(f"{directory}: the directory holds the checkpoints of another run. Give another --output-dir.")
     is_new = not directory.exists()
     lock = FileLock(directory / LOCK_FILE_NAME, blocking=False)
     try:

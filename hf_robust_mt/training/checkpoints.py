@@ -4,7 +4,8 @@ import json
 import logging
 import secrets
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,13 @@ def read_record(checkpoint_directory: Path) -> CheckpointRecord:
         raise InputError(f"{checkpoint_directory}: not a complete checkpoint, since {problem}. Resume from another.")
     content = json.loads((checkpoint_directory / RECORD_FILE_NAME).read_bytes())
     return CheckpointRecord(ScheduleState(**content["schedule"]), content["metadata"])
+
+
+def iterate_metadata(output_directory: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Yield each checkpoint with a readable record, whether or not a run can resume from it."""
+    for checkpoint in _list_checkpoints(output_directory):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            yield checkpoint, json.loads((checkpoint / RECORD_FILE_NAME).read_bytes())["metadata"]
 
 
 def find_last_checkpoint(output_directory: Path) -> Path | None:

@@ -35,26 +35,41 @@ class FaultTolerantTrainer(Seq2SeqTrainer):
         """Every process calls this."""
         raise NotImplementedError
 
-    def train(self, *args: Any, **kwargs: Any) -> Any:
+    def train(self, resume_from_checkpoint: str | None = None, *args: Any, **kwargs: Any) -> Any:
+        self._checkpoint_directories = [Path(self.args.output_dir)]
+        if resume_from_checkpoint is not None:
+            self._checkpoint_directories.append(Path(resume_from_checkpoint).parent)
         self._signal_monitor, self._skipped_step_count, self._is_staging = SignalMonitor(), 0, False
         # The base class would rotate before a checkpoint is complete, and delete directories that are not ours.
         self._max_checkpoint_count, self.args.save_total_limit = self.args.save_total_limit, None
         try:
             with self._signal_monitor.defer_signals():
-                output = super().train(*args, **kwargs)
+                output = super().train(resume_from_checkpoint, *args, **kwargs)
                 if signal_number := find_maxima([self._signal_monitor.signal_number], self.args.device)[0]:
                     raise_interruption(signal_number)
                 return output
         finally:
             self.args.save_total_limit = self._max_checkpoint_count
 
-    def _init_training_state(self, *args: Any, **kwargs: Any) -> Any:
-        with silence_transformers():  # It compares an interval that is a fraction with the step count derived from it.
-            position = super()._init_training_state(*args, **kwargs)
+    def _init_training_state(self, max_steps: int, *args: Any, **kwargs: Any) -> Any:
+        with silence_transformers():  # It warns that the checkpoint's intervals apply, which the next line undoes.
+            position = super()._init_training_state(max_steps, *args, **kwargs)
+        self.state.compute_steps(self.args, max_steps)
+        if self.state.global_step:
+            self.args.eval_on_start = False
         self._register_save()
         return position
 
     def get_batch_samples(self, *args: Any, **kwargs: Any) -> Any:
+        self._handle_interruption()
+        try:
+            return super().get_batch_samples(*args, **kwargs)
+        except Exception:
+            if self.args.world_size == 1:  # A signal to the process group also ends the data loader's workers.
+                self._handle_interruption()
+            raise
+
+    def _handle_interruption(self) -> None:
         """Before a step, the evaluations of the previous one are done, so a resume from here is exact."""
         is_overdue = self.args.save_strategy != "no" and time.monotonic() - self._save_time > MAX_UNSAVED_SECONDS
         signal_number, needs_save = find_maxima([self._signal_monitor.signal_number, int(is_overdue)], self.args.device)
@@ -63,11 +78,11 @@ class FaultTolerantTrainer(Seq2SeqTrainer):
             and self.state.global_step != self._saved_step
             and not self._skipped_step_count
         ):
-            self._save_checkpoint(self.model, None, is_interim=True)
+            self._save_checkpoint(self.model, None, is_interim=not self.args.save_only_model)
         if signal_number:
-            logger.info("Interrupted at step %d. Repeat the command to resume.", self.state.global_step)
+            remedy = "" if self.args.save_only_model else " Repeat the command to resume."
+            logger.info("Interrupted at step %d.%s", self.state.global_step, remedy)
             raise_interruption(signal_number)
-        return super().get_batch_samples(*args, **kwargs)
 
     def training_step(self, *args: Any, **kwargs: Any) -> Tensor:
         """The loss of a skipped step must not make every later mean non-finite."""
@@ -83,18 +98,31 @@ class FaultTolerantTrainer(Seq2SeqTrainer):
         self._skipped_step_count += 1
         logger.warning("warning: step %d is skipped, since its gradient is not finite", self.state.global_step + 1)
         if self._skipped_step_count == MAX_SKIPPED_STEP_COUNT:
-            raise TrainingError(
-                f"{MAX_SKIPPED_STEP_COUNT} consecutive gradients were not finite. The checkpoints are unchanged. "
-                "Train with a lower --learning-rate."
-            )
+            raise self._create_divergence_error()
         if scaler is None:
             model.zero_grad()  # The optimizer leaves a parameter without a gradient as it is.
         return grad_norm
 
+    def _create_divergence_error(self) -> TrainingError:
+        return TrainingError(
+            f"{self._skipped_step_count} consecutive gradients were not finite. The checkpoints are unchanged. "
+            "Train with a lower --learning-rate, in another --output-dir."
+        )
+
     def _maybe_log_save_evaluate(self, *args: Any, **kwargs: Any) -> None:
-        if self._skipped_step_count and not self.control.should_training_stop:  # The weights may have diverged.
-            self.control.should_save = self.control.should_evaluate = False
+        control = self.control
+        if self._skipped_step_count > 1 and control.should_training_stop:
+            raise self._create_divergence_error()
+        if self._skipped_step_count and not control.should_training_stop:  # The weights may have diverged.
+            control.should_save = control.should_evaluate = False
+        # A checkpoint at the end of an epoch must follow that epoch's evaluation, which a resume does not repeat.
+        awaits_evaluation = (
+            self.args.eval_strategy == "epoch" and self.state.epoch % 1 == 0 and not control.should_evaluate
+        )
+        defers_save = control.should_save and awaits_evaluation
+        control.should_save &= not defers_save
         super()._maybe_log_save_evaluate(*args, **kwargs)
+        self.control.should_save |= defers_save
 
     def _get_output_dir(self, trial: Any) -> str:
         directory = super()._get_output_dir(trial)
@@ -103,8 +131,9 @@ class FaultTolerantTrainer(Seq2SeqTrainer):
     def _register_save(self) -> None:
         """Also locate the best checkpoint, whose stored path is wrong once the output directory has moved."""
         self._saved_step, self._save_time = self.state.global_step, time.monotonic()
-        path = Path(self.args.output_dir, f"checkpoint-{self.state.best_global_step}")
-        self.state.best_model_checkpoint = str(path) if path.is_dir() else None
+        name = f"checkpoint-{self.state.best_global_step}"
+        paths = (directory / name for directory in self._checkpoint_directories)
+        self.state.best_model_checkpoint = next((str(path) for path in paths if path.is_dir()), None)
 
     def _save_checkpoint(self, model: Any, trial: Any, *, is_interim: bool = False) -> None:
         """An interim checkpoint is not one that the arguments ask for, so the next one replaces it."""

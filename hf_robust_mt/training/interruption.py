@@ -1,5 +1,6 @@
 """Deferral of SIGTERM and SIGINT to a step that all processes agree on."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -32,6 +33,11 @@ class SignalMonitor:
 
     def _record_signal(self, signal_number: int, _frame: FrameType | None) -> None:
         self.signal_number = signal_number
+
+
+def detach_worker(_worker_id: int) -> None:
+    """Keep Ctrl-C from a data loader worker, which still ends with its parent."""
+    os.setsid()
 
 
 def find_maxima(values: list[int], device: torch.device) -> list[int]:

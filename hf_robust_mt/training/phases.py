@@ -114,7 +114,11 @@ def _create_trainer(
             data_collator=collator,
             train_dataset=corpus.train_dataset,
             eval_dataset=corpus.valid_dataset,
-            checkpoint_metadata={"run_identity": context.run_identity, "phase_results": context.phase_results},
+            checkpoint_metadata={
+                "run_identity": context.run_identity,
+                "phase_results": context.phase_results,
+                "requested_checkpoint": arguments.resume_from_checkpoint,
+            },
         )
     except (ValueError, RuntimeError, ImportError) as error:  # Such as report_to without its package.
         raise InputError(f"Invalid training arguments: {' '.join(str(error).split())}") from error

@@ -78,7 +78,7 @@ def run_training(
     is_main_process = arguments.process_index == 0
     if not is_main_process:
         logging.getLogger("hf_robust_mt").setLevel(logging.WARNING)
-    with lock_output_directory(output_directory) if is_main_process else nullcontext():
+    with lock_output_directory(output_directory, can_resume=True) if is_main_process else nullcontext():
         arguments.distributed_state.wait_for_everyone()
         corpus = load_corpus(files, output_directory / WORK_DIRECTORY_NAME / f"corpus-{arguments.process_index}.arrow")
         input_identity = {

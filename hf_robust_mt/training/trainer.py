@@ -23,6 +23,7 @@ from hf_robust_mt.training.checkpoints import (
 )
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
 from hf_robust_mt.training.fault_tolerance import FaultTolerantTrainer
+from hf_robust_mt.training.interruption import detach_worker
 from hf_robust_mt.training.progress import ProgressReporter
 from hf_robust_mt.training.schedule import ScheduleState, TrainingSchedule, create_timed_scheduler, get_selection_metric
 from hf_robust_mt.training.validation import Validator
@@ -105,6 +106,7 @@ class RobustSeq2SeqTrainer(FaultTolerantTrainer):
             persistent_workers=args.dataloader_persistent_workers,
             prefetch_factor=args.dataloader_prefetch_factor,
             multiprocessing_context=args.dataloader_multiprocessing_context,
+            worker_init_fn=detach_worker,
             generator=torch.Generator(),  # Starting an epoch must not advance the generator that dropout uses.
         )
 

@@ -73,3 +73,7 @@ def test_candidates_start_with_the_outputs(texts):
 def test_selection_avoids_copies_and_weak_systems():
     _, (first, second, weak) = create_outputs([0.2, 0.2, 0.9], seed=0)
     assert select_systems([first, first, second, weak], np.array([30, 30.5, 29, 5]), 2) == [1, 2]
+
+
+def test_system_limit(run_main):
+    assert "expected 1 to 64 systems" in run_main("combine" + " a" * 65, status=2)

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -37,6 +38,11 @@ def read_weights(directory):
     return Path(directory, "model.safetensors").read_bytes()
 
 
+def list_evaluated_steps(directory):
+    history = json.loads(Path(directory, "checkpoint-6/trainer_state.json").read_text())["log_history"]
+    return [entry["step"] for entry in history if "eval_loss" in entry]
+
+
 def call_before_step(monkeypatch, function):
     """Call `function(trainer, step_number)` between the backward pass and the update."""
     training_step = RobustSeq2SeqTrainer.training_step
@@ -70,6 +76,51 @@ def test_interrupt_saves_and_resumes_exactly(run_main, command, monkeypatch):
     Path("model").rename("moved")
     run_main(f"{command} --output-dir moved")
     assert read_weights("moved") == read_weights("expected")
+
+
+@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
+def test_signal_to_the_process_group_saves_despite_workers(command, signal_number):
+    options = "--max-steps 100000 --save-steps 50000 --logging-steps 1 --dataloader-num-workers 1 --output-dir model"
+    with subprocess.Popen(
+        [sys.executable, "-m", "hf_robust_mt", *command.split(), *options.split()],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal_number, signal.SIG_DFL),
+    ) as process:
+        assert any("step 3:" in line for line in process.stderr)
+        os.killpg(process.pid, signal_number)
+        error = process.communicate(timeout=120)[1]
+    assert (process.returncode, "Traceback" in error) == (128 + signal_number, False), error
+    assert list(Path("model").glob("checkpoint-*/optimizer.pt"))
+
+
+@pytest.mark.parametrize(
+    "resume_options", ["--output-dir model", "--output-dir other --resume-from-checkpoint model/checkpoint-4"]
+)
+def test_resume_repeats_no_evaluation_and_skips_none(run_main, command, resume_options):
+    """An epoch has two steps, and the worst loss counts as the best, so an early checkpoint is the result."""
+    command += " --max-tokens-per-batch 10000 --eval-strategy epoch --save-steps 2 --eval-on-start --max-steps 6"
+    command += " --metric-for-best-model loss --greater-is-better true --prediction-loss-only"
+    run_main(f"{command} --output-dir model")
+    expected = read_weights("model"), list_evaluated_steps("model")
+    Path("model/config.json").unlink()
+    shutil.rmtree("model/checkpoint-6")
+    run_main(f"{command} {resume_options}")
+    directory = resume_options.split()[1]
+    assert (read_weights(directory), list_evaluated_steps(directory)) == expected
+
+
+def test_other_runs_cannot_take_over_a_directory(run_main, command):
+    run_main(f"{command} --save-only-model --output-dir model")
+    Path("model/config.json").unlink()
+    assert "other settings" in run_main(f"{command} --seed 5 --output-dir model", status=2)
+    assert "checkpoints of another run" in run_main("train-lm --text text --output-dir model", {"text": "a"}, status=2)
+
+
+def test_diverged_run_is_not_saved(run_main, command):
+    assert "not finite" in run_main(f"{command} --max-steps 8 --learning-rate 1e30 --output-dir model", status=1)
+    assert not Path("model/config.json").exists()
 
 
 def test_slow_run_keeps_one_interim_checkpoint(run_main, command, monkeypatch):
