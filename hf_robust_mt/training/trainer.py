@@ -78,7 +78,7 @@ class RobustSeq2SeqTrainer(FaultTolerantTrainer):
             raise InputError(f"{self.args.output_dir}: no complete checkpoint to resume from")
         initial_state = ScheduleState(validation_seconds=self.schedule.state.validation_seconds)
         self.schedule.start_clock(read_record(checkpoint).schedule if checkpoint else initial_state)
-        output = super().train(checkpoint and str(checkpoint), *args, **kwargs)
+        output = super().train(str(checkpoint) if checkpoint else None, *args, **kwargs)
         self.schedule.collect_token_counts()
         state = self.schedule.state
         output.metrics["train_target_tokens"] = state.target_token_count
