@@ -11,7 +11,7 @@ install: $(INSTALLED)
 $(INSTALLED): setup.cfg pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --no-compile --editable '.[speech,dev]'
-	-$(BIN)/python -m compileall -qq -j 0 $(VENV)  # On all cores, unlike pip. Some library files do not compile.
+	-$(BIN)/python -W ignore -m compileall -qq -j 0 $(VENV)  # On all cores, unlike pip. Some library files do not compile.
 	touch $@
 
 lint: install

@@ -15,6 +15,7 @@ from hf_robust_mt.cli.main import main
 
 # Test processes run in parallel, and oversubscribed OpenMP threads are slow.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
