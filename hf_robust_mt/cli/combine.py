@@ -6,7 +6,8 @@ from hf_robust_mt.cli.parsing import CommandParser, add_output_option, add_seed_
 from hf_robust_mt.cli.scoring_options import add_tokenization_options, get_scoring_options
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import check_inputs, read_aligned_segments
-from hf_robust_mt.rescoring.combination import create_untuned_combiner, select_systems, tune_combiner
+from hf_robust_mt.rescoring.combination import create_untuned_combiner, tune_combiner
+from hf_robust_mt.rescoring.system_selection import select_systems
 from hf_robust_mt.search_options import check_model_count
 
 

@@ -9,18 +9,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import kmedoids
 import numpy as np
 from numpy.typing import NDArray
 from sacrebleu.metrics.bleu import MAX_NGRAM_ORDER
 
 from hf_robust_mt.alignment.edits import check_word_count
-from hf_robust_mt.errors import InputError
 from hf_robust_mt.evaluation.consensus import compute_token_agreements
-from hf_robust_mt.evaluation.scores import collect_system_statistics
 from hf_robust_mt.rescoring.metrics import CandidateStatistics, collect_candidate_statistics
 from hf_robust_mt.rescoring.network_decoding import decode_network
 from hf_robust_mt.rescoring.optimizer import Matrix, TuningProblem
+from hf_robust_mt.rescoring.system_selection import Outputs, score_systems, select_systems
 from hf_robust_mt.search_options import check_model_count
 from hf_robust_mt.text.words import split_words_and_marks
 
@@ -28,15 +26,12 @@ logger = logging.getLogger(__name__)
 
 # A system that trails the best by this many BLEU points has 1/e of its weight in the network.
 BLEU_SCALE = 3.0
-MAX_SELECTION_BLEU_GAP = 3.0
 REGULARIZATION = 10.0
 TIE_BREAKING_WEIGHT = 1e-5  # Of the length, so that an empty candidate loses a tie.
 # A method replaces the best system only if its cross-validated BLEU is higher by a constant plus a share of that
 # system's lead, since a small gain over a clear leader does not carry over to other documents.
 MIN_BLEU_GAIN, LEAD_FRACTION, FOLD_COUNT = 0.1, 0.25, 2
 MAX_NETWORK_TOKEN_COUNT = 1000  # A longer segment is only selected.
-
-type Outputs = Sequence[Sequence[str]]
 
 
 class Candidates(NamedTuple):
@@ -97,24 +92,6 @@ def create_candidates(texts: Sequence[str], system_weights: Matrix, *, uses_netw
     return Candidates(texts, features)
 
 
-def select_systems(outputs: Outputs, scores: Matrix | None, count: int, **scoring_options: Any) -> list[int]:
-    """Cluster the good systems by k-medoids on 1 - BLEU. Return the best of each cluster, or else its medoid."""
-    if not 1 <= count <= len(outputs):
-        raise InputError(f"--select must be in [1, {len(outputs)}], the number of systems; received {count}")
-    indices = np.arange(len(outputs))
-    if scores is not None:
-        indices = np.flatnonzero(scores >= min(scores.max() - MAX_SELECTION_BLEU_GAP, np.sort(scores)[-count]))
-    systems = [outputs[index] for index in indices.tolist()]
-    bleu = np.zeros((len(systems), len(systems)))
-    for row, system in zip(bleu, systems, strict=True):
-        row[:] = _score_systems(systems, [system], scoring_options) if any(map(str.strip, system)) else 0
-    clusters = kmedoids.pam(1 - (bleu + bleu.T) / 200, count)
-    if scores is None:
-        return sorted(indices[clusters.medoids].tolist())
-    groups = (indices[clusters.labels == label] for label in np.unique(clusters.labels))
-    return sorted(int(group[scores[group].argmax()]) for group in groups)
-
-
 def tune_combiner(
     outputs: Outputs,
     reference_sets: Outputs,
@@ -125,7 +102,7 @@ def tune_combiner(
 ) -> Combiner:
     """Return network decoding, selection or the best system alone, whichever has the best cross-validated BLEU."""
     check_model_count(len(outputs), noun="systems")
-    scores, indices = _score_systems(outputs, reference_sets, scoring_options), list(range(len(outputs)))
+    scores, indices = score_systems(outputs, reference_sets, scoring_options), list(range(len(outputs)))
     if select_count is not None:
         indices = select_systems(outputs, scores, select_count, **scoring_options)
     weights = np.exp((scores[indices] - scores.max()) / BLEU_SCALE)
@@ -148,12 +125,6 @@ def tune_combiner(
     feature_weights = tuner.tune_weights(np.ones(len(candidate_lists), bool), uses_network=uses_network)
     return Combiner(
         system_indices=indices, system_weights=weights, feature_weights=feature_weights, uses_network=uses_network
-    )
-
-
-def _score_systems(outputs: Outputs, reference_sets: Outputs, options: dict[str, Any]) -> Matrix:
-    return np.array(
-        [item.compute_scores().bleu for item in collect_system_statistics(outputs, reference_sets, **options)]
     )
 
 
