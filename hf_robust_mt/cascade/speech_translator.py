@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from hf_robust_mt.io.blocks import iterate_blocks
 from hf_robust_mt.io.ctm import TimedWord
 from hf_robust_mt.punctuation.punctuator import Punctuator
 from hf_robust_mt.speech.rover import combine_timed_words
@@ -44,13 +45,8 @@ class SpeechTranslator:
         self, recordings: Iterable[Sequence[Sequence[TimedWord]]]
     ) -> Iterator[list[TranslatedSentence]]:
         """Yield the sentences of each recording, which is given as the words of each recogniser."""
-        block, word_count = [], 0
-        for word_lists in recordings:
-            block.append(self._prepare_words(word_lists))
-            if (word_count := word_count + len(block[-1])) >= BLOCK_WORD_COUNT:
-                yield from self._translate_block(block)
-                block, word_count = [], 0
-        yield from self._translate_block(block)
+        for block in iterate_blocks(map(self._prepare_words, recordings), min_total_length=BLOCK_WORD_COUNT):
+            yield from self._translate_block(block)
 
     def _prepare_words(self, word_lists: Sequence[Sequence[TimedWord]]) -> list[TimedWord]:
         words = combine_timed_words(word_lists) if len(word_lists) > 1 else word_lists[0]

@@ -28,7 +28,7 @@ from hf_robust_mt.cli.recording_options import (
     select_format,
 )
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.ctm import TimedWord, Track, get_document_ids
+from hf_robust_mt.io.ctm import TimedWord, Track, get_track_ids
 from hf_robust_mt.io.subtitle_writing import TimedText
 from hf_robust_mt.io.transcripts import read_matched_tracks
 from hf_robust_mt.punctuation.punctuator import Punctuator
@@ -116,7 +116,7 @@ def run_command(command_line: Sequence[str]) -> None:
     output_format = select_format(arguments, FORMATS)
     if arguments.transcript:
         tracks = read_selected_tracks(arguments)
-        document_ids = get_document_ids(tracks)
+        document_ids = get_track_ids(tracks)
     else:
         check_recordings(arguments.recordings)
         document_ids = list(map(get_recording_id, arguments.recordings))

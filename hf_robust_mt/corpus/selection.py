@@ -28,14 +28,14 @@ from hf_robust_mt.language_models.words import (
 
 ORDER = 2
 SAMPLE_SIZE_FACTOR = 4  # Of a general sample, relative to the in-domain text.
-BLOCK_PAIR_COUNT = 50_000
+BLOCK_PAIR_COUNT = 50_000  # Even, so that an index in a block has the parity of the row index.
 SPLITTER = WordSplitter(tokenize="marks", lowercase=True)
 
 type Row = tuple[str, ...]
 
 
 class DomainScorer:
-    """Scores one side. Each general model is trained on one of `samples`, and scores the rows outside it."""
+    """Scores one side. Each general model is trained on the sample of one parity, and scores rows of the other."""
 
     def __init__(self, domain_lines: Sequence[str], samples: Sequence[Sequence[str]]) -> None:
         words, domain_ids = create_vocabulary(SPLITTER.split_lines(domain_lines))
@@ -44,12 +44,12 @@ class DomainScorer:
         sample_ids = [encode_sentences(SPLITTER.split_lines(sample or [""]), self._word_ids) for sample in samples]
         self._tables = [estimate_tables(token_ids, len(words), ORDER) for token_ids in [domain_ids, *sample_ids]]
 
-    def score_lines(self, lines: Sequence[str], indices: NDArray[np.int64]) -> NDArray[np.float64]:
-        """Return the cross-entropy in the domain less that in general, per word. Sample k holds rows of parity k."""
+    def score_lines(self, lines: Sequence[str]) -> NDArray[np.float64]:
+        """Return the cross-entropy in the domain less that in general, per word. `lines` starts at an even row."""
         token_ids = encode_sentences(SPLITTER.split_lines(lines), self._word_ids)
         domain, even, odd = (sum_by_sentence(score_ngrams(tables, token_ids), token_ids) for tables in self._tables)
         lengths = np.diff(np.flatnonzero(token_ids == START_ID), append=len(token_ids)) - 1
-        return np.where(lengths > 1, (np.where(indices % 2, even, odd) - domain) / lengths, np.inf)
+        return np.where(lengths > 1, (np.where(np.arange(len(lines)) % 2, even, odd) - domain) / lengths, np.inf)
 
 
 def select_rows(
@@ -70,11 +70,10 @@ def select_rows(
             for side, lines in sides.items()
         }
         score_blocks: list[ArrayLike] = [np.empty(0)]
-        for block in _iterate_blocks(spool):
-            indices = np.arange(len(block))  # The block size is even, so these have the parity of the row indices.
-            score_blocks.append(
-                sum(scorer.score_lines([row[side] for row in block], indices) for side, scorer in scorers.items())
-            )
+        score_blocks.extend(
+            sum(scorer.score_lines([row[side] for row in block]) for side, scorer in scorers.items())
+            for block in _iterate_blocks(spool)
+        )
         ranking = np.argsort(np.concatenate(score_blocks), kind="stable")[:count].tolist()
         selected_rows: dict[int, Row] = dict.fromkeys(ranking, ())
         for index, row in enumerate(chain.from_iterable(_iterate_blocks(spool))):

@@ -49,7 +49,7 @@ def read_ctm_tracks(lines: Iterable[str], name: str) -> dict[Track, list[TimedWo
     return {Track(*key): sorted(words, key=operator.attrgetter("start")) for key, words in tracks.items()}
 
 
-def get_document_ids(tracks: Collection[Track]) -> list[str]:
+def get_track_ids(tracks: Collection[Track]) -> list[str]:
     """Return the recording of each track, with the channel where a recording has several."""
     channel_counts = Counter(track.recording for track in tracks)
     return [track.recording if channel_counts[track.recording] == 1 else ":".join(track) for track in tracks]
@@ -58,7 +58,7 @@ def get_document_ids(tracks: Collection[Track]) -> list[str]:
 def read_ctm_records(lines: Iterable[str], specification: InputSpecification) -> list[SegmentRecord]:
     tracks = read_ctm_tracks(lines, specification.name)
     texts = (" ".join(word.text for word in words) for words in tracks.values())
-    return list(map(SegmentRecord, texts, get_document_ids(tracks)))
+    return list(map(SegmentRecord, texts, get_track_ids(tracks)))
 
 
 def format_ctm_rows(track: Track, words: Iterable[TimedWord]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.blocks import iterate_blocks
 from hf_robust_mt.io.lines import LineReader
 from hf_robust_mt.io.specification import open_binary_input, parse_specification
 from hf_robust_mt.search_options import MAX_BEAM_COUNT
@@ -36,14 +37,7 @@ def iterate_nbest_file(path: str) -> Iterator[list[NBestRow]]:
 
 def iterate_nbest_blocks(path: str, *, max_row_count: int) -> Iterator[list[list[NBestRow]]]:
     """Yield consecutive lists, until they have `max_row_count` rows."""
-    block, row_count = [], 0
-    for rows in iterate_nbest_file(path):
-        block.append(rows)
-        if (row_count := row_count + len(rows)) >= max_row_count:
-            yield block
-            block, row_count = [], 0
-    if block:
-        yield block
+    return iterate_blocks(iterate_nbest_file(path), min_total_length=max_row_count)
 
 
 def iterate_nbest_lists(lines: Iterable[str], *, name: str) -> Iterator[list[NBestRow]]:

@@ -13,6 +13,7 @@ from hf_robust_mt.io.segments import (
     read_segment_records,
 )
 from hf_robust_mt.io.specification import open_binary_input, parse_specification
+from hf_robust_mt.text.normalization import TRANSCRIPT_MARKS
 
 
 def is_ctm_file(specification: str) -> bool:
@@ -41,7 +42,7 @@ def _attach_marks(words: Sequence[TimedWord]) -> list[TimedWord]:
     """Some recognisers give a punctuation mark a row of its own."""
     result: list[TimedWord] = []
     for word in words:
-        if result and not word.text.strip(",.?!;:，。？！"):
+        if result and not word.text.strip(TRANSCRIPT_MARKS):
             result[-1] = result[-1]._replace(text=result[-1].text + word.text)
         else:
             result.append(word)

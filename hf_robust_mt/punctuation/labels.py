@@ -35,6 +35,7 @@ _MARKS_BY_CHARACTER = {character: mark for mark, characters in MARK_CHARACTERS.i
 _MARK_REMOVAL = dict.fromkeys(map(ord, _MARKS_BY_CHARACTER))
 _DASH = regex.compile(r"[–—]|--|\s[-:]")  # A detached colon stays too, as in "3 : 1".
 _LETTER = r"(?:[^\s\p{P}]|[&%@#])"
+_WHITESPACE = regex.compile(r"\s")
 _DETACHED_MARK = regex.compile(r"\s++[,.?!…，。？！]++(?!\S)")
 _TOKEN_PARTS = regex.compile(
     rf"""
@@ -89,7 +90,7 @@ class Word(NamedTuple):
 
     def format_token(self, mark_character: str) -> str:
         """Return the token with `mark_character` in place of its marks."""
-        attached_suffix = regex.split(r"\s", self.suffix, maxsplit=1)[0]
+        attached_suffix = _WHITESPACE.split(self.suffix, maxsplit=1)[0]
         suffix = attached_suffix.translate(_MARK_REMOVAL)
         detached_suffix = _DETACHED_MARK.sub("", self.suffix[len(attached_suffix) :])
         is_redundant = self.has_dash() or not self.core or self.core.endswith(mark_character)

@@ -23,7 +23,7 @@ from hf_robust_mt.text.tokens import split_tokens
 FORMAT_VERSION = 1
 CONTEXT_TOKEN_COUNT = 12  # At each edge of a window, where the neighbouring window predicts.
 CPU_WINDOW_COUNT, GPU_WINDOW_COUNT = 16, 256
-# F1 is highest when a mark is written below a probability of one half.
+# Scales the probability of no mark, which trades precision for recall.
 NO_MARK_FACTOR = 0.6
 
 

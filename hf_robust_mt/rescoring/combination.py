@@ -51,6 +51,8 @@ class Combiner:
     uses_network: bool
 
     def combine_outputs(self, outputs: Outputs) -> list[str]:
+        if len(self.system_indices) == 1:
+            return list(outputs[self.system_indices[0]])
         lines = []
         for texts in zip(*(outputs[index] for index in self.system_indices), strict=True):
             candidates = create_candidates(texts, self.system_weights, uses_network=self.uses_network)

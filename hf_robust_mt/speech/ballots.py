@@ -50,8 +50,8 @@ def create_ballots(transcripts: Sequence[Transcript], weights: Sequence[float] |
     check_word_count(max(len(ballot.tokens) for ballot in ballots), location="a transcript")
     if 2 * sum(ballot.weight for ballot in ballots if ballot.tokens) < sum(ballot.weight for ballot in ballots):
         return []
-    min_loop_length = MIN_LOOP_LENGTH_RATIO * min(len("".join(item.tokens)) for item in ballots if item.tokens)
     texts = ["".join(ballot.tokens) for ballot in ballots]
+    min_loop_length = MIN_LOOP_LENGTH_RATIO * min(len(text) for text in texts if text)
     for index, text in enumerate(texts):
         if not text:
             ballots[index] = replace(ballots[index], weight=EMPTY_FACTOR * ballots[index].weight)

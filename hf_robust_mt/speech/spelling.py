@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from hf_robust_mt.alignment.confusion_network import Slot
 from hf_robust_mt.speech.ballots import Ballot
+from hf_robust_mt.text.normalization import TRANSCRIPT_MARKS
 
-MARKS = ",.?!;:，。？！"
 UNFORMATTED_FACTOR = 1e-6
 MIN_CASELESS_WORD_COUNT = 3  # Fewer words in capitals can be "OK" or "COVID 19".
 
@@ -52,7 +52,7 @@ class Speller:
 
 
 def _get_marks(token: str) -> str:
-    return token.rstrip()[len(token.rstrip().rstrip(MARKS)) :]
+    return token.rstrip()[len(token.rstrip().rstrip(TRANSCRIPT_MARKS)) :]
 
 
 def _has_marks(text: str) -> bool:

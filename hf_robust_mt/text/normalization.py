@@ -20,6 +20,8 @@ PUNCTUATION_PATTERN = rf"(?=\p{{P}})(?!{_WORD_INTERNAL_MARK})."
 _APOSTROPHE_VARIANT = r"[’‘ʼ]|(?<=\p{L}) \u0301(?=\p{L})"
 # Marks a boundary that had no space before punctuation was split from a word.
 JOINER = "\uffed"
+# The marks that a recogniser writes after a word.
+TRANSCRIPT_MARKS = ",.?!;:，。？！"
 
 _PUNCTUATION = regex.compile(PUNCTUATION_PATTERN)
 _APOSTROPHE = regex.compile(_APOSTROPHE_VARIANT)

@@ -11,13 +11,12 @@ from hf_robust_mt.modeling.generation import EXTRA_LENGTH
 from hf_robust_mt.modeling.modeling_robust_mt import RobustMTForConditionalGeneration
 from hf_robust_mt.modeling.tokenization_robust_mt import RobustMTTokenizer
 from hf_robust_mt.text.segmentation import count_words
-from hf_robust_mt.training.batching import measure_token_lengths, sample_rows
+from hf_robust_mt.training.batching import LENGTH_SAMPLE_PAIR_COUNT, measure_token_lengths, sample_rows
 from hf_robust_mt.training.dropout_schedule import select_dropout
 from hf_robust_mt.training.recipe import Recipe
 from hf_robust_mt.training.tokenizer_training import train_tokenizer
 
 MAX_TOKENIZER_PAIR_COUNT = 500_000
-MAX_LENGTH_SAMPLE_PAIR_COUNT = 10_000
 # The length limits of the model cover this percentile of the training pairs.
 COVERED_PERCENTILE = 99.9
 
@@ -27,7 +26,7 @@ def create_model(
 ) -> tuple[RobustMTForConditionalGeneration, RobustMTTokenizer]:
     columns = sample_rows(dataset, MAX_TOKENIZER_PAIR_COUNT)[:]
     tokenizer = train_tokenizer(columns["source"], columns["target"], recipe.tokenizer)
-    length_sample = sample_rows(dataset, MAX_LENGTH_SAMPLE_PAIR_COUNT)
+    length_sample = sample_rows(dataset, LENGTH_SAMPLE_PAIR_COUNT)
     source_lengths, target_lengths = measure_token_lengths(length_sample, tokenizer).T
     length_ratio = math.ceil(np.percentile((target_lengths - EXTRA_LENGTH) / source_lengths, COVERED_PERCENTILE))
     word_counts = [count_words(source) for source in length_sample[:]["source"]]
