@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from hf_robust_mt.cli.parsing import parse_positive_float, parse_positive_integer, parse_seed
+from hf_robust_mt.cli.parsing import add_overwrite_option, parse_positive_float, parse_positive_integer, parse_seed
 from hf_robust_mt.training_budget import TrainingBudget
 
 
@@ -15,6 +15,7 @@ def add_budget_options(parser: argparse.ArgumentParser, *, max_steps_help: str) 
     parser.add_argument(
         "--output-dir", "--output_dir", required=True, type=Path, metavar="DIR", help="output directory"
     )
+    add_overwrite_option(parser)
     for option, parse_value, help_text in (
         ("--max-steps", parse_positive_integer, max_steps_help),
         ("--max-minutes", parse_positive_float, "time limit of the command; the learning rate schedule follows it"),

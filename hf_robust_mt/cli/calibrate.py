@@ -1,10 +1,11 @@
 """`robust-mt calibrate`: fit a noise profile to a recogniser."""
 
+import argparse
 import logging
-from collections.abc import Sequence
 
-from hf_robust_mt.cli.parsing import CommandParser
+from hf_robust_mt.cli.parsing import CommandParser, check_output_option
 from hf_robust_mt.evaluation.wer import collect_wer_statistics
+from hf_robust_mt.io.formats import JSON
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import read_aligned_segments
 from hf_robust_mt.io.specification import parse_specification
@@ -26,16 +27,16 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    options = create_parser().parse_args(command_line)
-    with open_output(options.output) as output:
-        asr_segments, transcripts = read_aligned_segments([options.asr, options.transcript])
+def run_command(arguments: argparse.Namespace) -> None:
+    check_output_option(arguments, [JSON])
+    with open_output(arguments.output) as output:
+        asr_segments, transcripts = read_aligned_segments([arguments.asr, arguments.transcript])
         statistics = collect_wer_statistics(
             asr_segments,
             transcripts,
             normalize=True,
-            hypothesis_name=parse_specification(options.asr).name,
-            reference_name=parse_specification(options.transcript).name,
+            hypothesis_name=parse_specification(arguments.asr).name,
+            reference_name=parse_specification(arguments.transcript).name,
         )
         profile = fit_profile(statistics.alignments, asr_segments)
         output.write(profile.format_json())

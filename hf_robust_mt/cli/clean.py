@@ -1,14 +1,15 @@
 """`robust-mt clean`."""
 
+import argparse
 import json
 import sys
-from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import chain
 
 from hf_robust_mt.cli.pair_options import add_pair_options, open_pair_outputs
 from hf_robust_mt.cli.parsing import CommandParser, parse_positive_float, parse_positive_integer
 from hf_robust_mt.corpus.cleaning import RULE_NAMES, CleaningConfig, CorpusCleaner
+from hf_robust_mt.errors import UsageError
 from hf_robust_mt.io.output import STANDARD_OUTPUT_PATHS, open_output
 from hf_robust_mt.io.segments import check_inputs, iterate_aligned_segments, iterate_segments
 
@@ -44,17 +45,15 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    parser = create_parser()
-    arguments = parser.parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     if arguments.max_length_ratio <= 1:
-        parser.error(f"--max-length-ratio must be above 1, received {arguments.max_length_ratio}")
+        raise UsageError(f"--max-length-ratio must be above 1, received {arguments.max_length_ratio}")
     inputs, paths = [arguments.source, arguments.target], [arguments.output_source, arguments.output_target]
     check_inputs([*inputs, *arguments.exclude])
     config = CleaningConfig(
         max_length=arguments.max_length, max_length_ratio=arguments.max_length_ratio, disabled_rules=arguments.disable
     )
-    with open_pair_outputs(paths) as write_rows:
+    with open_pair_outputs(arguments) as write_rows:
         cleaner = CorpusCleaner(config, chain.from_iterable(map(iterate_segments, arguments.exclude)))
         write_rows(cleaner.clean_pairs(iterate_aligned_segments(inputs)))
     totals = {"input": cleaner.kept_count + sum(cleaner.removed_counts.values()), "kept": cleaner.kept_count}

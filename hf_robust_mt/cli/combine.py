@@ -1,10 +1,18 @@
 """`robust-mt combine`."""
 
-from collections.abc import Sequence
+import argparse
 
-from hf_robust_mt.cli.parsing import CommandParser, add_output_option, add_seed_option, parse_positive_integer
+from hf_robust_mt.cli.parsing import (
+    CommandParser,
+    add_output_option,
+    add_seed_option,
+    check_output_option,
+    parse_positive_integer,
+)
 from hf_robust_mt.cli.scoring_options import add_tokenization_options, get_scoring_options
-from hf_robust_mt.io.output import open_output
+from hf_robust_mt.errors import UsageError
+from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS
+from hf_robust_mt.io.segment_output import open_segment_output
 from hf_robust_mt.io.segments import check_inputs, read_aligned_segments
 from hf_robust_mt.rescoring.combination import create_untuned_combiner, tune_combiner
 from hf_robust_mt.rescoring.system_selection import select_systems
@@ -33,17 +41,16 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    parser = create_parser()
-    arguments = parser.parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     check_model_count(system_count := len(arguments.systems), noun="systems")
     tuning_inputs, options = [*arguments.tune_on, *arguments.tune_reference], get_scoring_options(arguments)
     if tuning_inputs and not (arguments.tune_reference and len(arguments.tune_on) == system_count):
-        parser.error(
+        raise UsageError(
             f"tuning needs --tune-reference, and {system_count} files for --tune-on; received {len(arguments.tune_on)}"
         )
     check_inputs([*arguments.systems, *tuning_inputs])
-    with open_output(arguments.output) as output:
+    check_output_option(arguments, SEGMENT_OUTPUT_FORMATS, replaceable_inputs=arguments.systems)
+    with open_segment_output(arguments.output, template=arguments.systems[0]) as write_segments:
         outputs = read_aligned_segments(arguments.systems)
         if tuning_inputs:
             sides = read_aligned_segments(tuning_inputs)
@@ -58,4 +65,4 @@ def run_command(command_line: Sequence[str]) -> None:
             combiner = create_untuned_combiner(range(system_count))
         else:
             combiner = create_untuned_combiner(select_systems(outputs, None, arguments.select, **options))
-        output.writelines(f"{line}\n" for line in combiner.combine_outputs(outputs))
+        write_segments(combiner.combine_outputs(outputs))

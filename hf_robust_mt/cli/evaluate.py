@@ -3,11 +3,12 @@
 __lazy_modules__ = ["hf_robust_mt.alignment.documents", "hf_robust_mt.evaluation.wer"]
 
 import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from hf_robust_mt.alignment.documents import get_document_ids, read_documents, resegment_segments
 from hf_robust_mt.cli.parsing import CommandParser, add_document_options, parse_seed
 from hf_robust_mt.cli.scoring_options import add_scoring_options, get_scoring_options
+from hf_robust_mt.errors import UsageError
 from hf_robust_mt.evaluation.characters import collect_character_statistics
 from hf_robust_mt.evaluation.corpus import check_corpus
 from hf_robust_mt.evaluation.formatting import format_summary
@@ -60,71 +61,72 @@ def add_analysis_arguments(parser: CommandParser) -> None:
     )
 
 
-def parse_options(command_line: Sequence[str]) -> argparse.Namespace:
-    parser = create_parser()
-    options = parser.parse_args(command_line)
-    if (options.asr is None) != (options.transcript is None):
-        parser.error("--asr and --transcript must be given together")
-    if (options.hypothesis_documents or options.reference_documents) and not options.resegment:
-        parser.error("--hypothesis-documents and --reference-documents require --resegment")
-    return options
+def check_options(arguments: argparse.Namespace) -> None:
+    if (arguments.asr is None) != (arguments.transcript is None):
+        raise UsageError("--asr and --transcript must be given together")
+    if (arguments.hypothesis_documents or arguments.reference_documents) and not arguments.resegment:
+        raise UsageError("--hypothesis-documents and --reference-documents require --resegment")
 
 
-def read_inputs(options: argparse.Namespace) -> tuple[dict[str, list[str]], dict[str, list[int]] | None]:
+def read_inputs(arguments: argparse.Namespace) -> tuple[dict[str, list[str]], dict[str, list[int]] | None]:
     """Return the segments of each specification, and the segment indices of each group."""
-    reference = options.reference[0]
-    outputs = [(options.hypothesis, reference), (options.baseline, reference), (options.asr, options.transcript)]
+    reference = arguments.reference[0]
+    outputs = [
+        (arguments.hypothesis, reference),
+        (arguments.baseline, reference),
+        (arguments.asr, arguments.transcript),
+    ]
     outputs = [pair for pair in outputs if pair[0] is not None]
-    label_file = None if options.group_by in RECORD_FIELDS_BY_GROUPING else options.group_by
-    inputs = [*options.reference, options.transcript, label_file, options.reference_documents]
-    check_standard_input_count([*inputs, *(output for output, _ in outputs), options.hypothesis_documents])
-    inputs += [] if options.resegment else [output for output, _ in outputs]
+    label_file = None if arguments.group_by in RECORD_FIELDS_BY_GROUPING else arguments.group_by
+    inputs = [*arguments.reference, arguments.transcript, label_file, arguments.reference_documents]
+    check_standard_input_count([*inputs, *(output for output, _ in outputs), arguments.hypothesis_documents])
+    inputs += [] if arguments.resegment else [output for output, _ in outputs]
     specifications = [specification for specification in inputs if specification is not None]
     records = dict(zip(specifications, read_aligned_records(specifications), strict=True))
     segments = {specification: [record.text for record in items] for specification, items in records.items()}
-    for output, target in outputs if options.resegment else ():
-        reference_ids = get_document_ids(records[reference], segments.get(options.reference_documents))
-        lines, ids = read_documents(output, options.hypothesis_documents)
+    for output, target in outputs if arguments.resegment else ():
+        reference_ids = get_document_ids(records[reference], segments.get(arguments.reference_documents))
+        lines, ids = read_documents(output, arguments.hypothesis_documents)
         segments[output] = resegment_segments(lines, segments[target], hypothesis_ids=ids, reference_ids=reference_ids)
-    if options.group_by is None:
+    if arguments.group_by is None:
         return segments, None
-    if options.group_by == "document" and options.reference_documents is not None:
-        label_file = options.reference_documents
+    if arguments.group_by == "document" and arguments.reference_documents is not None:
+        label_file = arguments.reference_documents
     return segments, group_segments(
-        segments[label_file] if label_file else get_record_labels(records, options.group_by)
+        segments[label_file] if label_file else get_record_labels(records, arguments.group_by)
     )
 
 
-def collect_statistics(options: argparse.Namespace, segments: Mapping[str, list[str]]) -> EvaluationStatistics:
-    hypotheses, reference_sets = segments[options.hypothesis], [segments[item] for item in options.reference]
-    check_corpus(hypotheses, reference_sets, reference_name=parse_specification(options.reference[0]).name)
+def collect_statistics(arguments: argparse.Namespace, segments: Mapping[str, list[str]]) -> EvaluationStatistics:
+    hypotheses, reference_sets = segments[arguments.hypothesis], [segments[item] for item in arguments.reference]
+    check_corpus(hypotheses, reference_sets, reference_name=parse_specification(arguments.reference[0]).name)
     wer_statistics = None
-    if options.asr is not None:
+    if arguments.asr is not None:
         wer_statistics = collect_wer_statistics(
-            segments[options.asr],
-            segments[options.transcript],
+            segments[arguments.asr],
+            segments[arguments.transcript],
             normalize=True,
-            hypothesis_name=parse_specification(options.asr).name,
-            reference_name=parse_specification(options.transcript).name,
+            hypothesis_name=parse_specification(arguments.asr).name,
+            reference_name=parse_specification(arguments.transcript).name,
         )
     bleu_statistics, *baseline_statistics = collect_system_statistics(
-        [hypotheses] if options.baseline is None else [hypotheses, segments[options.baseline]],
+        [hypotheses] if arguments.baseline is None else [hypotheses, segments[arguments.baseline]],
         reference_sets,
-        **get_scoring_options(options),
+        **get_scoring_options(arguments),
     )
     return EvaluationStatistics(
         bleu=bleu_statistics,
-        characters=collect_character_statistics(hypotheses, reference_sets, lowercase=options.lowercase),
+        characters=collect_character_statistics(hypotheses, reference_sets, lowercase=arguments.lowercase),
         baseline=baseline_statistics[0] if baseline_statistics else None,
         wer=wer_statistics,
     )
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    options = parse_options(command_line)
-    segments, groups = read_inputs(options)
-    summary = summarize_statistics(collect_statistics(options, segments), groups=groups, seed=options.seed)
-    if options.baseline is not None:
+def run_command(arguments: argparse.Namespace) -> None:
+    check_options(arguments)
+    segments, groups = read_inputs(arguments)
+    summary = summarize_statistics(collect_statistics(arguments, segments), groups=groups, seed=arguments.seed)
+    if arguments.baseline is not None:
         warn_if_bootstrap_unreliable(summary["segments"])
     with open_output(None) as stream:
-        print(format_summary(summary, as_json=options.json), file=stream)
+        print(format_summary(summary, as_json=arguments.json), file=stream)

@@ -1,10 +1,11 @@
 """`robust-mt fix-unknown`."""
 
-from collections.abc import Sequence
+import argparse
 
-from hf_robust_mt.cli.parsing import CommandParser, add_input_option, add_output_option
+from hf_robust_mt.cli.parsing import CommandParser, add_input_option, add_output_option, check_output_option
+from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS
 from hf_robust_mt.io.lexicon import read_lexicon_entries
-from hf_robust_mt.io.output import open_output
+from hf_robust_mt.io.segment_output import open_segment_output
 from hf_robust_mt.io.segments import check_standard_input_count, iterate_segments
 from hf_robust_mt.rescoring.unknown_words import Lexicon
 
@@ -22,10 +23,10 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    arguments = create_parser().parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     check_standard_input_count([arguments.input, arguments.lexicon])
-    with open_output(arguments.output) as output:
+    check_output_option(arguments, SEGMENT_OUTPUT_FORMATS, replaceable_inputs=[arguments.input])
+    with open_segment_output(arguments.output, template=arguments.input) as write_segments:
         lexicon = Lexicon(read_lexicon_entries(arguments.lexicon))
-        for line in iterate_segments(arguments.input):
-            output.write(f"{lexicon.fix_line(line, keeps_unknown=arguments.keep_unknown)}\n")
+        lines = iterate_segments(arguments.input)
+        write_segments(lexicon.fix_line(line, keeps_unknown=arguments.keep_unknown) for line in lines)

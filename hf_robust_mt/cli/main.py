@@ -3,17 +3,15 @@
 import argparse
 import importlib
 import logging
-import os
 import signal
 import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from types import FrameType
-from typing import NoReturn
+from collections.abc import Sequence
 
 from hf_robust_mt import __version__
-from hf_robust_mt.errors import SIGNAL_EXIT_STATUS_OFFSET, InputError, TrainingError
+from hf_robust_mt.errors import SIGNAL_EXIT_STATUS_OFFSET, ClosedOutputError, InputError, TrainingError, UsageError
+from hf_robust_mt.io.log_streams import ignore_log_errors
+from hf_robust_mt.io.specification import use_encoding
+from hf_robust_mt.signals import unwind_on_termination
 
 COMMAND_SUMMARIES = {
     "train": "train a translation model with simulated recognition errors",
@@ -61,42 +59,28 @@ def configure_logging() -> None:
     package_logger.setLevel(logging.INFO)
 
 
-def raise_system_exit(signal_number: int, _frame: FrameType | None) -> NoReturn:
-    raise SystemExit(SIGNAL_EXIT_STATUS_OFFSET + signal_number)
-
-
-@contextmanager
-def unwind_on_termination() -> Iterator[None]:
-    """Convert SIGTERM and SIGHUP to `SystemExit`, so that context managers delete their temporary files.
-
-    A signal that is ignored (`nohup`) or has a handler is left as it is. Only the main thread can set a handler.
-    """
-    with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            for signal_number in (signal.SIGTERM, signal.SIGHUP):
-                if signal.getsignal(signal_number) == signal.SIG_DFL:
-                    signal.signal(signal_number, raise_system_exit)
-                    stack.callback(signal.signal, signal_number, signal.SIG_DFL)
-        yield
+def run_subcommand(command: str, command_line: Sequence[str]) -> None:
+    module = importlib.import_module(f"hf_robust_mt.cli.{command.replace('-', '_')}")
+    arguments = module.create_parser().parse_command_line(command_line)
+    with use_encoding(arguments.encoding):
+        module.run_command(arguments)
 
 
 def main(command_line: Sequence[str] | None = None) -> int:
     """Run one subcommand and return its exit status."""
     command_line = sys.argv[1:] if command_line is None else command_line
     command = create_parser().parse_args(command_line[:1]).command
-    configure_logging()
-    try:
-        with unwind_on_termination():
-            importlib.import_module(f"hf_robust_mt.cli.{command.replace('-', '_')}").run_command(command_line[1:])
-        if sys.stdout is not None:
-            sys.stdout.flush()
-    except BrokenPipeError:
-        # The interpreter flushes standard output at exit, which would raise again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except (InputError, OSError, TrainingError) as error:
-        print(f"robust-mt {command}: error: {error}", file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
-        return SIGNAL_EXIT_STATUS_OFFSET + signal.SIGINT
+    with ignore_log_errors():
+        configure_logging()
+        try:
+            with unwind_on_termination():
+                run_subcommand(command, command_line[1:])
+        except ClosedOutputError:
+            return 0
+        except (InputError, OSError, TrainingError) as error:
+            reference = f". See 'robust-mt {command} --help'." if isinstance(error, UsageError) else ""
+            print(f"robust-mt {command}: error: {error}{reference}", file=sys.stderr)
+            return 2 if isinstance(error, InputError) else 1
+        except KeyboardInterrupt:
+            return SIGNAL_EXIT_STATUS_OFFSET + signal.SIGINT
     return 0

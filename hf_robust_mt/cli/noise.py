@@ -1,11 +1,13 @@
 """`robust-mt noise`: add simulated recognition errors to text."""
 
-from collections.abc import Iterable, Sequence
+import argparse
+from collections.abc import Iterable
 from dataclasses import replace
 
-from hf_robust_mt.cli.parsing import CommandParser
+from hf_robust_mt.cli.parsing import CommandParser, check_output_option
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.output import open_output
+from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS
+from hf_robust_mt.io.segment_output import open_segment_output
 from hf_robust_mt.io.segments import check_readable, check_standard_input_count, iterate_segments
 from hf_robust_mt.noise.config import (
     NOISE_KINDS,
@@ -96,15 +98,14 @@ def load_model_and_segments(
     return model, segments
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    options = create_parser().parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     config = replace(
-        parse_noise_option(options.noise, options.tau, default_tau=DEFAULT_CONFIG.tau),
-        word_distribution=options.word_distribution,
-        position_distribution=options.position_distribution,
-        edit_proportions=options.edit_proportions,
+        parse_noise_option(arguments.noise, arguments.tau, default_tau=DEFAULT_CONFIG.tau),
+        word_distribution=arguments.word_distribution,
+        position_distribution=arguments.position_distribution,
+        edit_proportions=arguments.edit_proportions,
     )
-    with open_output(options.output) as output_stream:
-        model, segments = load_model_and_segments(config, options.input, options.vocabulary)
-        for index, segment in enumerate(segments):
-            output_stream.write(model.apply_noise(segment, seed=options.seed, index=index) + "\n")
+    check_output_option(arguments, SEGMENT_OUTPUT_FORMATS, replaceable_inputs=[arguments.input])
+    with open_segment_output(arguments.output, template=arguments.input) as write_segments:
+        model, segments = load_model_and_segments(config, arguments.input, arguments.vocabulary)
+        write_segments(model.apply_noise(text, seed=arguments.seed, index=index) for index, text in enumerate(segments))

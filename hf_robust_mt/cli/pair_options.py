@@ -6,8 +6,12 @@ from contextlib import ExitStack, contextmanager
 from itertools import batched
 from pathlib import Path
 
+from hf_robust_mt.cli.parsing import check_output_option
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.output import open_output
+from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS
+from hf_robust_mt.io.output import STANDARD_OUTPUT_PATHS
+from hf_robust_mt.io.replacement import find_replaced_input
+from hf_robust_mt.io.segment_output import open_segment_output
 
 BLOCK_ROW_COUNT = 4096
 
@@ -19,18 +23,35 @@ def add_pair_options(parser: argparse.ArgumentParser, *, requires_target: bool) 
 
 
 @contextmanager
-def open_pair_outputs(paths: Sequence[str]) -> Iterator[Callable[[Iterable[Sequence[str]]], None]]:
-    """Yield a function that writes each side of its rows to one of `paths`, which are replaced after all writes."""
-    if len({Path(path).resolve() for path in paths}) < len(paths) and not Path(paths[0]).is_char_device():
-        raise InputError(f"--output-source and --output-target both name {paths[0]}. Give two files.")
+def open_pair_outputs(arguments: argparse.Namespace) -> Iterator[Callable[[Iterable[Sequence[str]]], None]]:
+    """Yield a function that writes each side of its rows to that side's output. Files are replaced after all writes."""
+    paths = {side: path for side in ("source", "target") if (path := getattr(arguments, f"output_{side}")) is not None}
+    resolved_paths = {Path("-" if path in STANDARD_OUTPUT_PATHS else path).resolve() for path in paths.values()}
+    if len(resolved_paths) < len(paths) and not all(path.is_char_device() for path in resolved_paths):
+        raise InputError(f"--output-source and --output-target both name {paths['source']}. Give two files.")
+    # One side that is filtered alone is no longer aligned with the other.
+    has_all_sides = "target" in paths or arguments.target is None
+    for side in paths:
+        replaceable_inputs = [getattr(arguments, side)] if has_all_sides else []
+        check_output_option(
+            arguments, SEGMENT_OUTPUT_FORMATS, replaceable_inputs=replaceable_inputs, destination=f"output_{side}"
+        )
     with ExitStack() as stack:
-        outputs = [stack.enter_context(open_output(path)) for path in paths]
+        writers = [
+            stack.enter_context(open_segment_output(path, ignores_closed_pipe=len(paths) > 1))
+            for path in paths.values()
+        ]
 
         def write_rows(rows: Iterable[Sequence[str]]) -> None:
+            is_empty = True
             for block in batched(rows, BLOCK_ROW_COUNT):
-                for side, output in enumerate(outputs):
-                    output.write("\n".join([row[side] for row in block]) + "\n")
-            for output in outputs:
-                output.flush()
+                is_empty = False
+                for index, write_segments in enumerate(writers):
+                    write_segments([row[index] for row in block])
+            for path in paths.values() if is_empty else ():
+                if any(find_replaced_input(Path(path), name) for name in arguments.input_names):
+                    raise InputError(
+                        f"{path}: no pair is kept, so the input stays as it is. Give the output another name."
+                    )
 
         yield write_rows

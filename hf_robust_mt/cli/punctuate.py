@@ -2,14 +2,18 @@
 
 __lazy_modules__ = ["hf_robust_mt.punctuation.punctuator"]
 
+import argparse
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import asdict
 
-from hf_robust_mt.cli.parsing import CommandParser, add_input_option, add_output_option
+from hf_robust_mt.cli.parsing import CommandParser, add_input_option, add_output_option, check_output_option
+from hf_robust_mt.errors import UsageError
+from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS
 from hf_robust_mt.io.output import STANDARD_OUTPUT_PATHS, open_output
+from hf_robust_mt.io.segment_output import open_segment_output
 from hf_robust_mt.io.segments import check_readable, iterate_segment_batches, read_aligned_segments
 from hf_robust_mt.punctuation.punctuator import Punctuator
 from hf_robust_mt.punctuation.scoring import MarkScores, score_punctuation
@@ -43,25 +47,23 @@ def format_scores(scores: Mapping[str, MarkScores], *, as_json: bool) -> str:
     return "\n".join([f"{'mark':<12}{'F1':>6}{'precision':>11}{'recall':>8}{'reference':>11}", *rows])
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    parser = create_parser()
-    arguments = parser.parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
+    check_output_option(arguments, SEGMENT_OUTPUT_FORMATS, replaceable_inputs=[arguments.input])
     if arguments.reference is None:
         if arguments.json:
-            parser.error("--json requires --reference")
+            raise UsageError("--json requires --reference")
         check_readable(arguments.input)
-        with open_output(arguments.output) as output:
+        with open_segment_output(arguments.output, template=arguments.input) as write_segments:
             punctuator = Punctuator.from_pretrained(arguments.model)
             for lines in iterate_segment_batches(arguments.input, max_segment_count=BLOCK_LINE_COUNT):
-                output.writelines(f"{line}\n" for line in punctuator.punctuate_segments(lines))
-                output.flush()
+                write_segments(punctuator.punctuate_segments(lines))
         return
     lines, references = read_aligned_segments([arguments.input, arguments.reference])
     has_output_file = arguments.output not in (None, *STANDARD_OUTPUT_PATHS)
-    with open_output(arguments.output) as output:
+    with open_segment_output(arguments.output, template=arguments.input) as write_segments:
         lines = Punctuator.from_pretrained(arguments.model).punctuate_segments(lines)
         scores = score_punctuation(lines, references)
         if has_output_file or not arguments.json:
-            output.writelines(f"{line}\n" for line in lines)
+            write_segments(lines)
     with open_output(None) if has_output_file or arguments.json else nullcontext(sys.stderr) as stream:
         print(format_scores(scores, as_json=arguments.json), file=stream)

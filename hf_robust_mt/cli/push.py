@@ -2,11 +2,12 @@
 
 __lazy_modules__ = ["hf_robust_mt.hub"]
 
-from collections.abc import Sequence
+import argparse
 from pathlib import Path
 
 from hf_robust_mt.cli.parsing import CommandParser
 from hf_robust_mt.hub import push_model
+from hf_robust_mt.io.output import open_output
 
 
 def create_parser() -> CommandParser:
@@ -22,6 +23,7 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    arguments = create_parser().parse_args(command_line)
-    print(push_model(arguments.directory, arguments.repo_id, is_public=arguments.public))
+def run_command(arguments: argparse.Namespace) -> None:
+    url = push_model(arguments.directory, arguments.repo_id, is_public=arguments.public)
+    with open_output(None) as output:
+        print(url, file=output)

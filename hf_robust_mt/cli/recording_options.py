@@ -1,29 +1,43 @@
 """The options and the output files of the commands that take recordings."""
 
 import argparse
-import json
 import os
 import re
-import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from hf_robust_mt.cli.parsing import add_output_option, parse_positive_float, parse_positive_integer
+from hf_robust_mt.cli.parsing import (
+    add_output_option,
+    add_overwrite_option,
+    check_output_option,
+    parse_positive_float,
+    parse_positive_integer,
+)
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.output import get_output_extension, open_output, translate_write_errors
-from hf_robust_mt.io.subtitle_writing import CueLimits, TimedText, create_cues, format_srt, format_vtt
+from hf_robust_mt.io.cue_layout import CueLimits
+from hf_robust_mt.io.formats import JSON, NBEST, TEXT, FileFormat
+from hf_robust_mt.io.output import open_output
+from hf_robust_mt.io.records import SegmentRecord
+from hf_robust_mt.io.replacement import OutputDirectory
+from hf_robust_mt.io.segment_output import format_sentences
 
-SUBTITLE_FORMATTERS = {"srt": format_srt, "vtt": format_vtt}
 DEFAULT_LIMITS = CueLimits()
 
 
-def add_recording_output_options(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
+def get_format_names(formats: Sequence[FileFormat]) -> Mapping[str, FileFormat]:
+    return {item.extensions[0].removeprefix(".") if item.extensions else "text": item for item in formats}
+
+
+def add_recording_output_options(parser: argparse.ArgumentParser, formats: Sequence[FileFormat]) -> None:
     destinations = parser.add_mutually_exclusive_group()
     add_output_option(destinations)
     destinations.add_argument("--output-dir", type=Path, metavar="DIR", help="write one file for each recording")
-    parser.add_argument("--format", choices=formats, help="default: the extension of --output, or text")
+    add_overwrite_option(parser)
+    parser.add_argument(
+        "--format", choices=list(get_format_names(formats)), help="default: the extension of --output, or text"
+    )
     group = parser.add_argument_group("subtitle cues")
     for option, parse_value, default, help_text in (
         ("--max-line-length", parse_positive_integer, DEFAULT_LIMITS.line_length, "characters per line"),
@@ -35,23 +49,20 @@ def add_recording_output_options(parser: argparse.ArgumentParser, formats: Seque
         )
 
 
-def select_format(arguments: argparse.Namespace, formats: Sequence[str]) -> str:
-    extension = get_output_extension(arguments.output).removeprefix(".")
-    return arguments.format or (extension if extension in formats else "text")
+def select_format(arguments: argparse.Namespace, formats: Sequence[FileFormat]) -> FileFormat:
+    """An extension that contradicts `--format` is an error."""
+    return check_output_option(
+        arguments, [get_format_names(formats)[arguments.format]] if arguments.format else formats
+    )
 
 
-def format_subtitles(
-    sentences: Iterable[TimedText], output_format: str, arguments: argparse.Namespace
+def format_records(
+    sentences: Sequence[SegmentRecord], output_format: FileFormat, arguments: argparse.Namespace
 ) -> Iterator[str]:
     limits = CueLimits(
         line_length=arguments.max_line_length, line_count=arguments.max_cue_lines, seconds=arguments.max_cue_seconds
     )
-    return SUBTITLE_FORMATTERS[output_format](create_cues(sentences, limits))
-
-
-def format_json_row(document_id: str, start: float, end: float, **fields: object) -> str:
-    row = {"document_id": document_id, "start": round(start, 3), "end": round(end, 3), **fields}
-    return json.dumps(row, ensure_ascii=False) + "\n"
+    return format_sentences(sentences, output_format, limits)
 
 
 def get_recording_id(path: str) -> str:
@@ -61,33 +72,36 @@ def get_recording_id(path: str) -> str:
 
 @contextmanager
 def open_recording_outputs(
-    arguments: argparse.Namespace, output_format: str, document_ids: Sequence[str]
+    arguments: argparse.Namespace, output_format: FileFormat, document_ids: Sequence[str]
 ) -> Iterator[Callable[[str, Iterable[str]], None]]:
     """Check the destination, and yield a function that writes the text of the recording with the given id."""
-    has_ids = arguments.output_dir is not None or output_format in ("ctm", "jsonl")
-    id_counts = Counter("_".join(_create_file_name(item).split()) for item in document_ids)
-    if has_ids and (repeated_ids := [item for item, count in id_counts.items() if count > 1]):
-        raise InputError(f"several recordings have the name {repeated_ids[0]!r}. Rename them, or give them separately.")
+    has_ids = arguments.output_dir is not None or output_format not in (TEXT, NBEST)
+    id_counts = Counter("_".join(_create_file_name(item, output_format).split()) for item in document_ids)
+    if has_ids and (repeated_names := [name for name, count in id_counts.items() if count > 1]):
+        raise InputError(
+            f"several recordings have the name {Path(repeated_names[0]).stem!r}. Rename them, or give them separately."
+        )
     if arguments.output_dir is None:
-        if output_format in SUBTITLE_FORMATTERS and len(document_ids) > 1:
+        if (output_format.has_cues or output_format is JSON) and len(document_ids) > 1:
             raise InputError(
-                f"a subtitle file holds one recording, and there are {len(document_ids)}. Use --output-dir."
+                f"{output_format.name} holds one recording, and there are {len(document_ids)}. Use --output-dir."
             )
         with open_output(arguments.output) as output:
             yield lambda _, texts: output.writelines(texts)
         return
-    with translate_write_errors(str(arguments.output_dir)):
-        arguments.output_dir.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=arguments.output_dir).close()
+    directory = OutputDirectory(
+        arguments.output_dir, command=arguments.command, overwrite=arguments.overwrite, inputs=arguments.input_names
+    )
+    directory.check_names(_create_file_name(item, output_format) for item in document_ids)
+    directory.create_directory()
 
     def write_file(document_id: str, texts: Iterable[str]) -> None:
-        extension = "txt" if output_format == "text" else output_format
-        with open_output(arguments.output_dir / f"{_create_file_name(document_id)}.{extension}") as output:
+        with directory.open_file(_create_file_name(document_id, output_format)) as output:
             output.writelines(texts)
 
     yield write_file
 
 
-def _create_file_name(document_id: str) -> str:
+def _create_file_name(document_id: str, output_format: FileFormat) -> str:
     """An id from a CTM file must not name another directory."""
-    return re.sub(r"[/\\:\0]", "_", document_id)
+    return re.sub(r"[/\\:\0]", "_", document_id) + next(iter(output_format.extensions), ".txt")

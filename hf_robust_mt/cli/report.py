@@ -78,28 +78,27 @@ def format_system_summary(system: SystemResult) -> str:
     return summary + (f", {system.clean.bleu:.2f} on transcripts" if system.clean else "")
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    options = create_parser().parse_args(command_line)
-    if options.json and options.output in STANDARD_OUTPUT_PATHS:
+def run_command(arguments: argparse.Namespace) -> None:
+    if arguments.json and arguments.output in STANDARD_OUTPUT_PATHS:
         raise InputError("--json and the page cannot share standard output. Give --output a file name.")
-    output = options.output if options.json or options.output is not None else "-"
-    languages = create_language_options(options)
+    output = arguments.output if arguments.json or arguments.output is not None else "-"
+    languages = create_language_options(arguments)
     systems = [
-        replace(item, languages=languages) if isinstance(item, ModelSystem) else item for item in options.systems
+        replace(item, languages=languages) if isinstance(item, ModelSystem) else item for item in arguments.systems
     ]
     report = create_report(
-        attach_clean_hypotheses(systems, options.clean_systems),
-        asr=options.asr,
-        transcript=options.transcript,
-        references=options.reference,
+        attach_clean_hypotheses(systems, arguments.clean_systems),
+        asr=arguments.asr,
+        transcript=arguments.transcript,
+        references=arguments.reference,
         output=output,
-        lowercase=options.lowercase,
-        tokenize=options.tokenize,
-        target_language=options.target_language,
-        num_beams=options.num_beams,
+        lowercase=arguments.lowercase,
+        tokenize=arguments.tokenize,
+        target_language=arguments.target_language,
+        num_beams=arguments.num_beams,
     )
     warn_if_bootstrap_unreliable(report.segments)
     if output not in STANDARD_OUTPUT_PATHS:
         with open_output(None) as stream:
-            lines = [json.dumps(asdict(report))] if options.json else map(format_system_summary, report.systems)
+            lines = [json.dumps(asdict(report))] if arguments.json else map(format_system_summary, report.systems)
             print(*lines, sep="\n", file=stream)

@@ -1,11 +1,12 @@
 """`robust-mt rerank`."""
 
-from collections.abc import Sequence
+import argparse
 
-from hf_robust_mt.cli.parsing import CommandParser, add_output_option
+from hf_robust_mt.cli.parsing import CommandParser, add_output_option, check_output_option
+from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS
 from hf_robust_mt.io.lines import replace_line_breaks
 from hf_robust_mt.io.nbest import iterate_nbest_blocks
-from hf_robust_mt.io.output import open_output
+from hf_robust_mt.io.segment_output import open_segment_output
 from hf_robust_mt.rescoring.weights import DEFAULT_WEIGHTS, check_weighted_features, read_weights, select_best_row
 
 BLOCK_ROW_COUNT = 50_000
@@ -17,6 +18,7 @@ def create_parser() -> CommandParser:
         description="Write the best candidate of each list. An empty one wins only if all are empty.",
         example="robust-mt rerank --n-best-list test.scored --weights weights.json --output test.en",
         reads_segments=False,
+        reads_text=True,
     )
     parser.add_argument(
         "--n-best-list", default="-", metavar="FILE", help="a Moses n-best list (default: standard input)"
@@ -26,12 +28,12 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    arguments = create_parser().parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     weights = DEFAULT_WEIGHTS if arguments.weights is None else read_weights(arguments.weights)
     feature_names: set[str] = set()
-    with open_output(arguments.output) as output:
+    check_output_option(arguments, SEGMENT_OUTPUT_FORMATS)
+    with open_segment_output(arguments.output) as write_segments:
         for block in iterate_nbest_blocks(arguments.n_best_list, max_row_count=BLOCK_ROW_COUNT):
             feature_names.update(*(row.features for rows in block for row in rows))
             check_weighted_features(weights, feature_names, "Run 'robust-mt score' as for the tuning set.")
-            output.writelines(f"{replace_line_breaks(select_best_row(rows, weights).text)}\n" for rows in block)
+            write_segments(replace_line_breaks(select_best_row(rows, weights).text) for rows in block)

@@ -1,10 +1,11 @@
 """`robust-mt resegment`."""
 
-from collections.abc import Sequence
+import argparse
 
 from hf_robust_mt.alignment.documents import read_documents, resegment_segments
-from hf_robust_mt.cli.parsing import CommandParser, add_document_options, add_output_option
-from hf_robust_mt.io.output import open_output
+from hf_robust_mt.cli.parsing import CommandParser, add_document_options, add_output_option, check_output_option
+from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS
+from hf_robust_mt.io.segment_output import open_segment_output
 from hf_robust_mt.io.segments import check_standard_input_count
 
 
@@ -21,13 +22,13 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    arguments = create_parser().parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     hypothesis_inputs = arguments.hypothesis, arguments.hypothesis_documents
     reference_inputs = arguments.reference, arguments.reference_documents
     check_standard_input_count([*hypothesis_inputs, *reference_inputs])
-    with open_output(arguments.output) as output:
+    check_output_option(arguments, SEGMENT_OUTPUT_FORMATS, replaceable_inputs=[arguments.hypothesis])
+    with open_segment_output(arguments.output, template=arguments.reference) as write_segments:
         hypotheses, hypothesis_ids = read_documents(*hypothesis_inputs)
         references, reference_ids = read_documents(*reference_inputs)
         lines = resegment_segments(hypotheses, references, hypothesis_ids=hypothesis_ids, reference_ids=reference_ids)
-        output.writelines(f"{line}\n" for line in lines)
+        write_segments(lines)

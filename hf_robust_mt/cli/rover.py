@@ -1,11 +1,14 @@
 """`robust-mt rover`."""
 
-from collections.abc import Sequence
+import argparse
 
-from hf_robust_mt.cli.parsing import CommandParser, add_output_option
+from hf_robust_mt.cli.parsing import CommandParser, add_output_option, check_output_option
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.ctm import format_ctm_rows
-from hf_robust_mt.io.output import get_output_extension, open_output
+from hf_robust_mt.io.formats import CTM, SEGMENT_OUTPUT_FORMATS
+from hf_robust_mt.io.output import open_output
+from hf_robust_mt.io.segment_output import open_segment_output
+from hf_robust_mt.io.specification import InputSpecification
 from hf_robust_mt.io.transcripts import is_ctm_file, read_aligned_transcripts, read_matched_tracks
 from hf_robust_mt.speech.ballots import check_weights
 from hf_robust_mt.speech.rover import combine_timed_words, combine_transcripts
@@ -26,20 +29,21 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    arguments = create_parser().parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     weights = arguments.weights or [1.0] * len(arguments.systems)
     check_weights(weights, len(arguments.systems))
-    has_times, extension = all(map(is_ctm_file, arguments.systems)), get_output_extension(arguments.output)
-    default_format = "ctm" if extension == ".ctm" or (has_times and extension != ".txt") else "text"
-    writes_ctm = (arguments.format or default_format) == "ctm"
-    if writes_ctm and not has_times:
+    systems, has_times = arguments.systems, all(map(is_ctm_file, arguments.systems))
+    prefers_ctm = has_times and InputSpecification(arguments.output or "-", None).extension != ".txt"
+    formats = {"ctm": [CTM], "text": SEGMENT_OUTPUT_FORMATS}.get(arguments.format) or (
+        [CTM, *SEGMENT_OUTPUT_FORMATS] if prefers_ctm else [*SEGMENT_OUTPUT_FORMATS, CTM]
+    )
+    if check_output_option(arguments, formats, replaceable_inputs=systems) is not CTM:
+        with open_segment_output(arguments.output, template=None if has_times else systems[0]) as write_segments:
+            segments = read_matched_tracks(systems).values() if has_times else read_aligned_transcripts(systems)
+            write_segments(combine_transcripts(transcripts, weights) for transcripts in segments)
+        return
+    if not has_times:
         raise InputError("CTM output needs word times, so every input must be a .ctm file.")
     with open_output(arguments.output) as output:
-        if writes_ctm:
-            for track, word_lists in read_matched_tracks(arguments.systems).items():
-                output.writelines(format_ctm_rows(track, combine_timed_words(word_lists, weights)))
-        else:
-            systems = arguments.systems
-            segments = read_matched_tracks(systems).values() if has_times else read_aligned_transcripts(systems)
-            output.writelines(f"{combine_transcripts(transcripts, weights)}\n" for transcripts in segments)
+        for track, word_lists in read_matched_tracks(systems).items():
+            output.writelines(format_ctm_rows(track, combine_timed_words(word_lists, weights)))

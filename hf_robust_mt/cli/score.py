@@ -3,12 +3,13 @@
 import argparse
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from hf_robust_mt.cli.feature_options import add_feature_options, load_features
 from hf_robust_mt.cli.language_options import add_language_options
-from hf_robust_mt.cli.parsing import CommandParser, add_output_option
-from hf_robust_mt.errors import InputError
+from hf_robust_mt.cli.parsing import CommandParser, add_output_option, check_output_option
+from hf_robust_mt.errors import InputError, UsageError
+from hf_robust_mt.io.formats import JSON, NBEST, TEXT
 from hf_robust_mt.io.nbest import format_nbest_row, iterate_nbest_blocks
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import check_inputs, create_count_error, iterate_segment_batches, read_segments
@@ -68,14 +69,16 @@ def format_perplexities(arguments: argparse.Namespace, features: Mapping[str, Fe
     )
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    parser = create_parser()
-    arguments = parser.parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     if arguments.input is not None and not arguments.feature:
-        parser.error("--input requires --feature")
+        raise UsageError("--input requires --feature")
     if arguments.json and arguments.input is None:
-        parser.error("--json requires --input")
+        raise UsageError("--json requires --input")
     check_inputs(list(filter(None, [arguments.n_best_list, arguments.input, arguments.source])))
+    if arguments.input is None:
+        check_output_option(arguments, [NBEST], replaceable_inputs=[arguments.n_best_list])
+    else:
+        arguments.json = check_output_option(arguments, [JSON] if arguments.json else [TEXT, JSON]) is JSON
     with open_output(arguments.output) as output:
         features = load_features(arguments)
         if arguments.input is None:

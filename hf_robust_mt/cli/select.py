@@ -1,10 +1,11 @@
 """`robust-mt select`."""
 
-from collections.abc import Sequence
+import argparse
 
 from hf_robust_mt.cli.pair_options import add_pair_options, open_pair_outputs
 from hf_robust_mt.cli.parsing import CommandParser, add_seed_option, parse_positive_integer
 from hf_robust_mt.corpus.selection import select_rows
+from hf_robust_mt.errors import UsageError
 from hf_robust_mt.io.segments import check_inputs, iterate_aligned_segments, read_segments
 
 
@@ -23,14 +24,12 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    parser = create_parser()
-    arguments = parser.parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     if arguments.target is None and (arguments.in_domain_target or arguments.output_target):
-        parser.error("--in-domain-target and --output-target require --target")
+        raise UsageError("--in-domain-target and --output-target require --target")
     inputs = list(filter(None, [arguments.source, arguments.target]))
     domain_inputs = list(filter(None, [arguments.in_domain_source, arguments.in_domain_target]))
     check_inputs([*inputs, *domain_inputs])
-    with open_pair_outputs(list(filter(None, [arguments.output_source, arguments.output_target]))) as write_rows:
+    with open_pair_outputs(arguments) as write_rows:
         domain_sides = list(map(read_segments, domain_inputs))
         write_rows(select_rows(iterate_aligned_segments(inputs), domain_sides, arguments.top, seed=arguments.seed))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 __lazy_modules__ = ["hf_robust_mt.experiments.sweep", "hf_robust_mt.experiments.sweep_results"]
 
-from collections.abc import Sequence
+
+import argparse
 
 from hf_robust_mt.cli.budget_options import get_process_start_time
 from hf_robust_mt.cli.language_options import create_language_options
@@ -39,6 +40,7 @@ def create_parser() -> CommandParser:
         example="robust-mt sweep --source train.es --target train.en --valid-asr valid.asr.es --valid-target valid.en"
         " \\\n    --test-asr test.asr.es --test-transcript test.es --test-reference test.en"
         " \\\n    --output-dir my-sweep --max-minutes 60",
+        takes_other_options=True,
     )
     parser.usage = "%(prog)s [RECIPE] --source SEG... [--target SEG...] --test-asr SEG ... --output-dir DIR [options]"
     add_training_options(parser, max_steps_help="optimizer steps of pretraining")
@@ -65,13 +67,12 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    arguments, other_options = create_parser().parse_known_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     test_files = SweepTestFiles(
         asr=arguments.test_asr, transcript=arguments.test_transcript, references=arguments.test_reference
     )
     files = create_corpus_files(arguments)
-    recipe, overrides = parse_recipe_options(arguments, other_options)
+    recipe, overrides = parse_recipe_options(arguments)
     if (recipe.training | overrides).get("push_to_hub"):
         raise InputError("sweep trains many models and pushes none. Push one with 'robust-mt push'.")
     config = SweepConfig(

@@ -9,8 +9,8 @@ __lazy_modules__ = [
     "hf_robust_mt.training.run",
 ]
 
+import argparse
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 
 from hf_robust_mt.cli.budget_options import get_process_start_time
@@ -42,6 +42,7 @@ def create_parser() -> CommandParser:
         description=DESCRIPTION,
         example="robust-mt train --source train.es --target train.en --valid-source valid.es --valid-target valid.en"
         " \\\n    --output-dir my-model --max-minutes 20",
+        takes_other_options=True,
     )
     parser.usage = "%(prog)s [RECIPE] --source SEG... [--target SEG...] --output-dir DIR [options]"
     add_training_options(parser, max_steps_help="optimizer steps, over all phases of the recipe")
@@ -73,10 +74,9 @@ def override_noise(recipe: Recipe, name: str | None, tau: float | None) -> Recip
     return replace(recipe, noise=replace(recipe.noise, tau=tau), calibration=calibration)
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    arguments, other_options = create_parser().parse_known_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     files = create_corpus_files(arguments)
-    recipe, overrides = parse_recipe_options(arguments, other_options)
+    recipe, overrides = parse_recipe_options(arguments)
     recipe = override_noise(recipe, arguments.noise, arguments.tau)
     if arguments.segmentation:
         recipe = replace(recipe, tokenizer=replace(recipe.tokenizer, segmentations=arguments.segmentation))

@@ -1,10 +1,12 @@
 """`robust-mt train-lm`."""
 
-from collections.abc import Iterable, Sequence
+import argparse
+from collections.abc import Iterable
 from itertools import chain
 
 from hf_robust_mt.cli.budget_options import add_budget_options, create_training_budget
 from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
+from hf_robust_mt.errors import UsageError
 from hf_robust_mt.io.segments import check_inputs, iterate_aligned_segments, iterate_segments
 from hf_robust_mt.language_models.training import MODEL_TYPES, LanguageModelConfig, train_language_model
 from hf_robust_mt.language_models.words import TOKENIZATIONS
@@ -45,11 +47,9 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    parser = create_parser()
-    arguments = parser.parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     if arguments.source and len(arguments.source) != len(arguments.text):
-        parser.error(
+        raise UsageError(
             f"expected one --source for each of the {len(arguments.text)} --text, received {len(arguments.source)}"
         )
     check_inputs([*arguments.text, *arguments.source])

@@ -2,7 +2,7 @@
 
 __lazy_modules__ = ["hf_robust_mt.punctuation.training"]
 
-from collections.abc import Sequence
+import argparse
 from itertools import chain
 
 from hf_robust_mt.cli.budget_options import add_budget_options, create_training_budget
@@ -23,8 +23,7 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    arguments = create_parser().parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.text)
     lines = chain.from_iterable(map(iterate_segments, arguments.text))
     train_punctuator(lines, arguments.output_dir, encoder=arguments.model, budget=create_training_budget(arguments))

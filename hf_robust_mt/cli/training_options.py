@@ -9,7 +9,6 @@ __lazy_modules__ = [
 ]
 
 import argparse
-from collections.abc import Sequence
 from typing import Any
 
 from hf_robust_mt.cli.budget_options import add_budget_options
@@ -30,7 +29,7 @@ def add_training_options(parser: argparse.ArgumentParser, *, max_steps_help: str
         "--valid-asr", metavar="SEG", help="recogniser output for the validation source; it selects the checkpoint"
     )
     parser.add_argument("--valid-target", nargs="+", default=[], metavar="SEG", help="one file per reference")
-    parser.add_argument("--model", help="start from this model directory or Hub id")
+    parser.add_argument("--model", metavar="MODEL", help="start from this model directory or Hub id")
     add_budget_options(parser, max_steps_help=max_steps_help)
     parser.add_argument(
         "--max-tokens-per-batch", type=parse_positive_integer, metavar="N", help="padded tokens per batch and process"
@@ -48,11 +47,11 @@ def create_corpus_files(arguments: argparse.Namespace) -> CorpusFiles:
     )
 
 
-def parse_recipe_options(arguments: argparse.Namespace, other_options: Sequence[str]) -> tuple[Recipe, dict[str, Any]]:
+def parse_recipe_options(arguments: argparse.Namespace) -> tuple[Recipe, dict[str, Any]]:
     """Return the recipe, and the training arguments that override it."""
     settings_parser = TrainingSettingsParser()
     settings_parser.add_argument("recipe", nargs="?", default="default")
-    overrides = settings_parser.parse_settings(other_options)
+    overrides = settings_parser.parse_settings(arguments.other_options)
     recipe = load_recipe(overrides.pop("recipe"))
     for name in ("max_steps", "max_minutes", "max_tokens_per_batch", "seed"):
         if (value := getattr(arguments, name)) is not None:

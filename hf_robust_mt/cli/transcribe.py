@@ -7,24 +7,36 @@ __lazy_modules__ = ["hf_robust_mt.speech.recognition", "hf_robust_mt.speech.tran
 import argparse
 from collections.abc import Iterable, Sequence
 
-from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
+from hf_robust_mt.cli.parsing import CommandParser, check_output_option, parse_positive_integer
 from hf_robust_mt.cli.recording_options import (
     add_recording_output_options,
-    format_json_row,
-    format_subtitles,
+    format_records,
     get_recording_id,
     open_recording_outputs,
     select_format,
 )
+from hf_robust_mt.errors import UsageError
 from hf_robust_mt.io.ctm import TimedWord, Track, format_ctm_rows
+from hf_robust_mt.io.formats import (
+    ASS,
+    CTM,
+    JSON,
+    JSON_LINES,
+    NBEST,
+    SRT,
+    TEXT,
+    VTT,
+    FileFormat,
+)
 from hf_robust_mt.io.nbest import format_nbest_row
+from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.search_options import PRECISIONS, check_search_options
 from hf_robust_mt.speech.audio import check_recordings
 from hf_robust_mt.speech.recognition import Recognition
 from hf_robust_mt.speech.sentences import join_timed_words, split_timed_sentences
 from hf_robust_mt.speech.transcriber import Transcriber
 
-FORMATS = ("text", "ctm", "jsonl", "srt", "vtt")
+FORMATS = (TEXT, CTM, JSON_LINES, JSON, SRT, VTT, ASS)
 
 
 def create_parser() -> CommandParser:
@@ -48,40 +60,38 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def format_sentence_row(document_id: str, words: Sequence[TimedWord]) -> str:
+def create_sentence_record(document_id: str, words: Sequence[TimedWord]) -> SegmentRecord:
     text, start, end = join_timed_words(words)
     rounded_words = [
         {name: value if isinstance(value, str) else round(value, 3) for name, value in word._asdict().items()}
         for word in words
     ]
-    return format_json_row(document_id, start, end, transcript=text, words=rounded_words)
+    return SegmentRecord(
+        text, document_id, start=start, end=end, json_fields={"transcript": text, "words": rounded_words}
+    )
 
 
 def format_recognition(
-    recognition: Recognition, index: int, document_id: str, output_format: str, arguments: argparse.Namespace
+    recognition: Recognition, index: int, document_id: str, output_format: FileFormat, arguments: argparse.Namespace
 ) -> Iterable[str]:
-    if output_format == "nbest":
+    if output_format is NBEST:
         index = index if arguments.output_dir is None else 0
         return [format_nbest_row(index, item.text, item.features, item.score) + "\n" for item in recognition.candidates]
-    if output_format == "text":
+    if output_format is TEXT:
         return [f"{recognition.candidates[0].text}\n"]
-    if output_format == "ctm":
+    if output_format is CTM:
         return format_ctm_rows(Track(document_id), recognition.words)
-    sentences = split_timed_sentences(recognition.words)
-    if output_format == "jsonl":
-        return [format_sentence_row(document_id, words) for words in sentences]
-    return format_subtitles(map(join_timed_words, sentences), output_format, arguments)
+    sentences = [create_sentence_record(document_id, words) for words in split_timed_sentences(recognition.words)]
+    return format_records(sentences, output_format, arguments)
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    parser = create_parser()
-    arguments = parser.parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     check_search_options(num_beams=arguments.num_beams, n_best=arguments.n_best, batch_size=arguments.batch_size)
-    output_format = select_format(arguments, FORMATS)
-    if arguments.n_best is not None:
-        if output_format != "text":
-            parser.error(f"--n-best writes an n-best list, which cannot be {output_format}")
-        output_format = "nbest"
+    if arguments.n_best is not None and arguments.format not in (None, "text"):
+        raise UsageError(f"--n-best writes an n-best list, which cannot be {arguments.format}")
+    output_format = (
+        select_format(arguments, FORMATS) if arguments.n_best is None else check_output_option(arguments, [NBEST])
+    )
     check_recordings(arguments.recordings)
     document_ids = list(map(get_recording_id, arguments.recordings))
     with open_recording_outputs(arguments, output_format, document_ids) as write_recording:
@@ -93,7 +103,7 @@ def run_command(command_line: Sequence[str]) -> None:
             n_best=arguments.n_best or 1,
             num_beams=arguments.num_beams or 1,
             batch_size=arguments.batch_size,
-            has_word_times=output_format not in ("text", "nbest"),
+            has_word_times=output_format not in (TEXT, NBEST),
         )
         for index, (document_id, recognition) in enumerate(zip(document_ids, recognitions, strict=True)):
             write_recording(document_id, format_recognition(recognition, index, document_id, output_format, arguments))

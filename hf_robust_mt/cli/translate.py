@@ -12,13 +12,18 @@ import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from tqdm import tqdm
-
 from hf_robust_mt.cli.language_options import add_language_options, create_language_options
-from hf_robust_mt.cli.parsing import CommandParser, add_input_option, add_output_option, parse_positive_integer
+from hf_robust_mt.cli.parsing import (
+    CommandParser,
+    add_input_option,
+    add_output_option,
+    check_output_option,
+    parse_positive_integer,
+)
+from hf_robust_mt.io.formats import NBEST, SEGMENT_OUTPUT_FORMATS
 from hf_robust_mt.io.lattices import iterate_lattice_batches
 from hf_robust_mt.io.nbest import format_nbest_row
-from hf_robust_mt.io.output import open_output
+from hf_robust_mt.io.segment_output import open_segment_output
 from hf_robust_mt.io.segments import check_readable, iterate_segment_batches
 from hf_robust_mt.search_options import PRECISIONS, check_search_options
 from hf_robust_mt.translation.candidates import Candidate, warn_about_truncation
@@ -87,22 +92,24 @@ def format_rows(index: int, candidates: Sequence[Candidate], n_best: int | None)
     return [format_nbest_row(index, item.text, item.features, item.score) for item in candidates[:n_best]]
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    arguments = create_parser().parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     check_search_options(num_beams=arguments.num_beams, n_best=arguments.n_best, batch_size=arguments.batch_size)
     check_readable(arguments.input)
-    with open_output(arguments.output) as output:
+    replaceable_inputs = [] if arguments.lattice else [arguments.input]
+    formats = SEGMENT_OUTPUT_FORMATS if arguments.n_best is None else [NBEST]
+    check_output_option(arguments, formats, replaceable_inputs=replaceable_inputs)
+    template = None if arguments.lattice else arguments.input
+    with open_segment_output(arguments.output, template=template, formats=formats) as write_rows:
         languages = asdict(create_language_options(arguments))
         translator = Translator.from_pretrained(
             *arguments.model, precision=arguments.precision, copies_unknown=arguments.copy_unknown, **languages
         )
         line_count = 0
-        # With a file as the output, a progress bar on the terminal cannot interleave with translations.
-        with tqdm(unit="line", leave=False, disable=None if arguments.output else True) as progress_bar:
-            for candidate_lists in iterate_candidate_blocks(translator, arguments):
-                warn_about_truncation(candidate_lists, first_line_number=line_count + 1)
-                for index, candidates in enumerate(candidate_lists, line_count):
-                    output.writelines(f"{row}\n" for row in format_rows(index, candidates, arguments.n_best))
-                output.flush()
-                line_count += len(candidate_lists)
-                progress_bar.update(len(candidate_lists))
+        for candidate_lists in iterate_candidate_blocks(translator, arguments):
+            warn_about_truncation(candidate_lists, first_line_number=line_count + 1)
+            write_rows(
+                row
+                for index, candidates in enumerate(candidate_lists, line_count)
+                for row in format_rows(index, candidates, arguments.n_best)
+            )
+            line_count += len(candidate_lists)

@@ -21,15 +21,23 @@ from hf_robust_mt.cli.language_options import add_language_options, create_langu
 from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
 from hf_robust_mt.cli.recording_options import (
     add_recording_output_options,
-    format_json_row,
-    format_subtitles,
+    format_records,
     get_recording_id,
     open_recording_outputs,
     select_format,
 )
-from hf_robust_mt.errors import InputError
+from hf_robust_mt.errors import InputError, UsageError
 from hf_robust_mt.io.ctm import TimedWord, Track, get_track_ids
-from hf_robust_mt.io.subtitle_writing import TimedText
+from hf_robust_mt.io.formats import (
+    ASS,
+    JSON,
+    JSON_LINES,
+    SRT,
+    TEXT,
+    VTT,
+    FileFormat,
+)
+from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.transcripts import read_matched_tracks
 from hf_robust_mt.punctuation.punctuator import Punctuator
 from hf_robust_mt.rescoring.weights import read_weights
@@ -39,7 +47,7 @@ from hf_robust_mt.speech.transcriber import Transcriber
 from hf_robust_mt.text.segmentation import join_sentences
 from hf_robust_mt.translation.translator import Translator
 
-FORMATS = ("text", "jsonl", "srt", "vtt")
+FORMATS = (TEXT, JSON_LINES, JSON, SRT, VTT, ASS)
 
 
 def create_parser() -> CommandParser:
@@ -49,6 +57,7 @@ def create_parser() -> CommandParser:
         example="robust-mt translate-speech talk.mp3 --asr-model openai/whisper-small \\\n"
         "    --model google-t5/t5-small --target-language de --output talk.de.srt",
         reads_segments=False,
+        reads_text=True,
     )
     parser.add_argument("recordings", nargs="*", metavar="AUDIO", help="a file that FFmpeg can decode")
     sources = parser.add_mutually_exclusive_group(required=True)
@@ -93,24 +102,23 @@ def load_speech_translator(arguments: argparse.Namespace) -> SpeechTranslator:
     return SpeechTranslator(translate_segments, punctuator=punctuator)
 
 
-def format_sentences(
-    sentences: Sequence[TranslatedSentence], document_id: str, output_format: str, arguments: argparse.Namespace
+def format_translations(
+    sentences: Sequence[TranslatedSentence], document_id: str, output_format: FileFormat, arguments: argparse.Namespace
 ) -> Iterable[str]:
-    if output_format == "text":
+    if output_format is TEXT:
         return [join_sentences([sentence.translation for sentence in sentences]) + "\n"]
-    if output_format == "jsonl":
-        return [format_json_row(document_id, **sentence._asdict()) for sentence in sentences]
-    timed_texts = [TimedText(sentence.translation, sentence.start, sentence.end) for sentence in sentences]
-    return format_subtitles(timed_texts, output_format, arguments)
+    records = [
+        SegmentRecord(text, document_id, start=start, end=end, json_fields={"transcript": source, "translation": text})
+        for start, end, source, text in sentences
+    ]
+    return format_records(records, output_format, arguments)
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    parser = create_parser()
-    arguments = parser.parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     if arguments.asr_model and not arguments.recordings:
-        parser.error("--asr-model requires AUDIO, given before the options")
+        raise UsageError("--asr-model requires AUDIO, given before the options")
     if (arguments.feature or arguments.reverse_feature) and arguments.weights is None:
-        parser.error("--feature and --reverse-feature require --weights")
+        raise UsageError("--feature and --reverse-feature require --weights")
     check_search_options(num_beams=arguments.num_beams, n_best=arguments.n_best, batch_size=None)
     check_model_count(len(arguments.asr_model or arguments.transcript), noun="systems")
     output_format = select_format(arguments, FORMATS)
@@ -130,4 +138,4 @@ def run_command(command_line: Sequence[str]) -> None:
             ]
             results = speech_translator.translate_recordings(arguments.recordings, transcribers)
         for document_id, sentences in zip(document_ids, results, strict=True):
-            write_recording(document_id, format_sentences(sentences, document_id, output_format, arguments))
+            write_recording(document_id, format_translations(sentences, document_id, output_format, arguments))

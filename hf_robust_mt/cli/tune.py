@@ -1,10 +1,17 @@
 """`robust-mt tune`."""
 
+import argparse
 import logging
-from collections.abc import Sequence
 
-from hf_robust_mt.cli.parsing import CommandParser, add_output_option, add_seed_option, parse_positive_float
+from hf_robust_mt.cli.parsing import (
+    CommandParser,
+    add_output_option,
+    add_seed_option,
+    check_output_option,
+    parse_positive_float,
+)
 from hf_robust_mt.cli.scoring_options import add_scoring_options, get_scoring_options
+from hf_robust_mt.io.formats import JSON
 from hf_robust_mt.io.nbest import iterate_nbest_file
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import check_inputs, read_aligned_segments
@@ -39,9 +46,9 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    arguments = create_parser().parse_args(command_line)
+def run_command(arguments: argparse.Namespace) -> None:
     check_inputs([arguments.n_best_list, *arguments.reference])
+    check_output_option(arguments, [JSON])
     with open_output(arguments.output) as output:
         result = tune_weights(
             list(iterate_nbest_file(arguments.n_best_list)),

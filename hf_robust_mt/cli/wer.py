@@ -1,6 +1,6 @@
 """`robust-mt wer`: compute the word error rate of recogniser output."""
 
-from collections.abc import Sequence
+import argparse
 from dataclasses import asdict
 
 from hf_robust_mt.cli.parsing import CommandParser
@@ -24,15 +24,14 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def run_command(command_line: Sequence[str]) -> None:
-    options = create_parser().parse_args(command_line)
-    hypotheses, references = read_aligned_segments([options.hypothesis, options.reference])
+def run_command(arguments: argparse.Namespace) -> None:
+    hypotheses, references = read_aligned_segments([arguments.hypothesis, arguments.reference])
     statistics = collect_wer_statistics(
         hypotheses,
         references,
-        normalize=options.normalize,
-        hypothesis_name=parse_specification(options.hypothesis).name,
-        reference_name=parse_specification(options.reference).name,
+        normalize=arguments.normalize,
+        hypothesis_name=parse_specification(arguments.hypothesis).name,
+        reference_name=parse_specification(arguments.reference).name,
     )
     with open_output(None) as stream:
-        print(format_summary(asdict(statistics.compute_scores()), as_json=options.json), file=stream)
+        print(format_summary(asdict(statistics.compute_scores()), as_json=arguments.json), file=stream)

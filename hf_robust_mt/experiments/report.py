@@ -1,10 +1,9 @@
 """The robustness report from files and models: read, translate, score and write the page."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from pathlib import Path
 
-from hf_robust_mt.errors import InputError
 from hf_robust_mt.evaluation.bleu import collect_bleu_statistics
 from hf_robust_mt.evaluation.corpus import check_corpus
 from hf_robust_mt.evaluation.tokenization import BleuTokenizer, load_tokenizer, select_tokenizer_name
@@ -26,12 +25,11 @@ from hf_robust_mt.experiments.robustness import (
     Translations,
     measure_robustness,
 )
+from hf_robust_mt.io.formats import HTML, select_output_format
 from hf_robust_mt.io.output import open_output
+from hf_robust_mt.io.replacement import check_output_path
 from hf_robust_mt.io.segments import read_aligned_segments
-from hf_robust_mt.io.specification import parse_specification
 from hf_robust_mt.search_options import check_search_options
-
-PAGE_SUFFIXES = (".html", ".htm", ".html.gz")
 
 
 def create_report(
@@ -54,8 +52,8 @@ def create_report(
     check_systems(systems)
     check_search_options(num_beams=num_beams, n_best=None, batch_size=None)
     specifications = [asr, transcript, *references, *_iterate_hypothesis_specifications(systems)]
-    if output is not None:
-        _check_output_is_no_input(Path(output), specifications, systems)
+    select_output_format(output, [HTML])
+    check_output_path(output, [*specifications, *(item.model for item in systems if isinstance(item, ModelSystem))])
     with nullcontext() if output is None else open_output(output) as stream:
         segments = dict(zip(specifications, read_aligned_segments(specifications), strict=True))
         corpus = _create_corpus(segments, asr, transcript, references)
@@ -76,17 +74,6 @@ def _iterate_hypothesis_specifications(systems: Sequence[System]) -> Iterator[st
     for system in systems:
         if isinstance(system, HypothesisSystem):
             yield from system.specifications
-
-
-def _check_output_is_no_input(output: Path, specifications: Sequence[str], systems: Sequence[System]) -> None:
-    inputs = map(parse_specification, specifications)
-    input_paths = [Path("/dev/stdin" if item.is_standard_input else item.path) for item in inputs]
-    if not output.name.endswith(PAGE_SUFFIXES):  # An earlier report can be in a model directory.
-        input_paths += [Path(system.model, output.name) for system in systems if isinstance(system, ModelSystem)]
-    for input_path in input_paths:
-        with suppress(OSError):  # The reader and the writer report an inaccessible path.
-            if output.is_file() and output.samefile(input_path):
-                raise InputError(f"{output}: the page would replace the input {input_path}. Give another output path.")
 
 
 def _create_corpus(

@@ -1,7 +1,6 @@
 """Atomic UTF-8 output."""
 
 import errno
-import gzip
 import io
 import os
 import secrets
@@ -12,30 +11,33 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import IO, TextIO, cast
 
-from hf_robust_mt.errors import OutputError
-from hf_robust_mt.io.specification import InputSpecification
+from hf_robust_mt.errors import ClosedOutputError, OutputError
+from hf_robust_mt.io.compression import Compression, find_compression_by_path
 
 STANDARD_OUTPUT_PATHS = ("-", "/dev/stdout", "/dev/fd/1")
 DESCRIPTOR_PATH_PREFIXES = ("/dev/fd/", "/proc/self/fd/", "/dev/stderr")
-GZIP_COMPRESSION_LEVEL = 6
 
 
 @contextmanager
-def open_output(path: str | Path | None) -> Iterator[TextIO]:
-    """Open a UTF-8 text stream with LF line endings; None or `-` is standard output, and `.gz` is compressed.
+def open_output(path: str | Path | None, *, ignores_closed_pipe: bool = False) -> Iterator[TextIO]:
+    """Open a UTF-8 text stream with LF line endings; None or `-` is standard output, and `.gz` or the like compresses.
 
     A regular file is replaced only when the body succeeds. Entering the context checks the path.
 
+    Args:
+        ignores_closed_pipe: discard the text after the reader closes the pipe, since other outputs are still due.
+
     Raises:
-        OutputError: The path is not writable, or a write fails. `BrokenPipeError` is not converted.
+        OutputError: The path is not writable, or a write fails.
+        ClosedOutputError: The reader has closed the pipe.
     """
     name = "-" if path is None else os.fspath(path)
     if name in STANDARD_OUTPUT_PATHS and isinstance(sys.stdout, io.StringIO):  # `contextlib.redirect_stdout`.
         yield sys.stdout
         return
     with open_destination(name) as destination:
-        writer = CheckedWriter(destination, "<stdout>" if name in STANDARD_OUTPUT_PATHS else name)
-        stream = create_text_stream(writer, is_compressed=name.lower().endswith(".gz"))
+        writer = CheckedWriter(destination, "<stdout>" if name in STANDARD_OUTPUT_PATHS else name, ignores_closed_pipe)
+        stream = create_text_stream(writer, find_compression_by_path(name))
         try:
             yield stream
         except BaseException:
@@ -45,17 +47,12 @@ def open_output(path: str | Path | None) -> Iterator[TextIO]:
         stream.close()
 
 
-def get_output_extension(path: str | None) -> str:
-    """Return the lowercased extension, without a final `.gz`."""
-    return InputSpecification(path or "-", None).extension
-
-
 @contextmanager
 def translate_write_errors(name: str) -> Iterator[None]:
     try:
         yield
-    except BrokenPipeError:
-        raise
+    except BrokenPipeError as error:
+        raise ClosedOutputError(*error.args) from error
     except OSError as error:
         raise OutputError(f"{name}: cannot write the output: {error.strerror or error}.") from error
 
@@ -63,8 +60,9 @@ def translate_write_errors(name: str) -> Iterator[None]:
 class CheckedWriter(io.BufferedIOBase):
     """Converts only the errors of writes to `destination`, which it neither buffers nor closes."""
 
-    def __init__(self, destination: IO[bytes], name: str) -> None:
+    def __init__(self, destination: IO[bytes], name: str, ignores_closed_pipe: bool) -> None:
         self._destination = destination
+        self._ignored_errors = [ClosedOutputError] if ignores_closed_pipe else []
         self.name = name
 
     def writable(self) -> bool:
@@ -75,16 +73,14 @@ class CheckedWriter(io.BufferedIOBase):
 
     def write(self, data: Buffer, /) -> int:
         remaining_bytes = memoryview(data)
-        with translate_write_errors(self.name):
+        with suppress(*self._ignored_errors), translate_write_errors(self.name):
             while remaining_bytes:
                 remaining_bytes = remaining_bytes[self._destination.write(remaining_bytes) :]
         return memoryview(data).nbytes
 
 
-def create_text_stream(writer: CheckedWriter, *, is_compressed: bool) -> TextIO:
-    binary_stream: io.BufferedIOBase = writer
-    if is_compressed:  # Without a name and a timestamp, equal text gives equal bytes.
-        binary_stream = gzip.GzipFile("", "wb", GZIP_COMPRESSION_LEVEL, writer, mtime=0)
+def create_text_stream(writer: CheckedWriter, compression: Compression | None) -> TextIO:
+    binary_stream = writer if compression is None else compression.open_stream(writer, "wb")
     return io.TextIOWrapper(
         cast(IO[bytes], binary_stream), encoding="utf-8", newline="\n", line_buffering=writer.isatty()
     )
@@ -121,9 +117,10 @@ def get_standard_output() -> IO[bytes]:
 def open_replacement(path: Path, mode: int | None, name: str) -> Iterator[IO[bytes]]:
     """Open a temporary sibling of `path`, which replaces it on success and is deleted otherwise."""
     temporary_path = path.with_name(f".robust-mt-{secrets.token_hex(8)}.tmp")
-    with translate_write_errors(name):
-        file = temporary_path.open("xb", buffering=0)
+    file = None
     try:
+        with translate_write_errors(name):
+            file = temporary_path.open("xb", buffering=0)
         if mode is not None:
             with suppress(OSError):  # Some network and FAT file systems have no modes.
                 temporary_path.chmod(stat.S_IMODE(mode))
@@ -132,7 +129,11 @@ def open_replacement(path: Path, mode: int | None, name: str) -> Iterator[IO[byt
             os.fsync(file.fileno())
             file.close()
             temporary_path.replace(path)
+    except ClosedOutputError as error:
+        raise OutputError(f"{name}: not written, since the pipe of another output was closed.") from error
     finally:
         with suppress(OSError):
-            file.close()
-        temporary_path.unlink(missing_ok=True)
+            if file is not None:
+                file.close()
+        with suppress(OSError):
+            temporary_path.unlink()

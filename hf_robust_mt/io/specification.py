@@ -1,26 +1,38 @@
 """Parsing of `FILE`, `FILE:COLUMN` and `-`, and access to the bytes that they name."""
 
-import gzip
 import io
 import os
 import sys
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.compression import find_compression_by_header, find_compression_by_path
 
 STANDARD_INPUT_PATHS = ("-", "/dev/stdin", "/dev/fd/0")
-GZIP_MAGIC_NUMBER = b"\x1f\x8b"
+HEADER_BYTE_COUNT = 16
+_ENCODING = ContextVar("encoding", default="utf-8")
+
+
+@contextmanager
+def use_encoding(encoding: str) -> Iterator[None]:
+    """Set the encoding of the inputs without a byte order mark that the body opens, in this thread or task."""
+    token = _ENCODING.set(encoding)
+    try:
+        yield
+    finally:
+        _ENCODING.reset(token)
 
 
 @dataclass(frozen=True, slots=True)
 class InputSpecification:
     path: str
     column: str | None
+    encoding: str = field(default_factory=_ENCODING.get)
 
     @property
     def is_standard_input(self) -> bool:
@@ -38,8 +50,9 @@ class InputSpecification:
 
     @property
     def extension(self) -> str:
-        """The lowercased extension, without a final `.gz`."""
-        return Path(self.path.lower().removesuffix(".gz")).suffix
+        """The lowercased extension, without that of a compression format."""
+        path = Path(self.path.lower())
+        return Path(path.stem).suffix if find_compression_by_path(self.path) else path.suffix
 
 
 def parse_specification(specification: str) -> InputSpecification:
@@ -61,28 +74,30 @@ def parse_specification(specification: str) -> InputSpecification:
 def translate_read_errors(specification: InputSpecification) -> Iterator[None]:
     try:
         yield
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+    except InputError:
+        raise
+    except Exception as error:  # Each decompressor has its own exception type, or an `OSError` without `errno`.
+        if isinstance(error, OSError) and error.errno is not None:
+            raise InputError(f"{specification.name}: cannot read the file: {error.strerror}.") from error
         raise InputError(
-            f"{specification.name}: the gzip data is truncated or corrupt ({error}). Copy the file again."
+            f"{specification.name}: the compressed data is truncated or corrupt ({error}). Copy the file again."
         ) from error
-    except OSError as error:
-        raise InputError(f"{specification.name}: cannot read the file: {error.strerror or error}.") from error
 
 
 @contextmanager
 def open_binary_input(specification: InputSpecification) -> Iterator[io.BufferedIOBase]:
-    """Open the input once, and decompress it if it starts with the gzip magic number."""
+    """Open the input once, and decompress it if it starts with the header of a compression format."""
     with ExitStack() as stack:
         with translate_read_errors(specification):
             if specification.is_standard_input:
                 stream = get_standard_input()
             else:
                 stream = stack.enter_context(Path(specification.path).open("rb"))
-            prefix = stream.peek(len(GZIP_MAGIC_NUMBER))
-            if specification.path.lower().endswith(".gz") and len(prefix) < len(GZIP_MAGIC_NUMBER):
-                raise EOFError("no gzip header")
-        if prefix.startswith(GZIP_MAGIC_NUMBER):
-            yield stack.enter_context(gzip.GzipFile(fileobj=stream, mode="rb"))
+            prefix = stream.peek(HEADER_BYTE_COUNT)
+            if find_compression_by_path(specification.path) and len(prefix) < 2:
+                raise EOFError("no header")
+        if compression := find_compression_by_header(prefix):
+            yield stack.enter_context(compression.open_stream(stream, "rb"))
         else:
             # A terminal reports the end of input only once, and `peek` has consumed that report.
             yield stream if prefix else io.BytesIO()

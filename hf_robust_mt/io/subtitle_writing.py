@@ -1,103 +1,52 @@
-"""Layout of timed sentences as subtitle cues, and writing them as SubRip (SRT) or WebVTT."""
+"""The writers of SRT, WebVTT and ASS. A record is one cue, whose text has its line breaks and no markup."""
+
+__lazy_modules__ = ["pysubs2"]
 
 import html
-import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, zip_longest
-from typing import NamedTuple
+import re
+from collections.abc import Callable, Iterable, Iterator
 
-from hf_robust_mt.io.subtitles import SRT_MARKUP_PATTERN
-from hf_robust_mt.text.tokens import split_tokens
+import pysubs2
 
-MIN_CUE_SECONDS, TIME_RESOLUTION_SECONDS = 1.0, 0.002
-# A cut after a mark is preferred to one that is this share of the text closer to the middle.
-PUNCTUATION_BONUS = 0.2
+from hf_robust_mt.io.records import SegmentRecord
+
+# SRT and ASS have no escapes, so this invisible character interrupts text that a player would read as markup or timing.
 WORD_JOINER = "\u2060"
+BACKSLASH_CODE = r"\\(?=[^\s\d])"
+SRT_SYNTAX_PATTERN = re.compile(rf"<(?=\s*[/!a-zA-Z])|\{{(?=\w:)|--(?=>)|&(?=#?\w+;)|{BACKSLASH_CODE}")
+TIMESTAMP_PATTERN = re.compile(r"\d(?=:\d\d?[.,]\d)")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class CueLimits:
-    line_length: int = 42
-    line_count: int = 2
-    seconds: float = 7.0
+def format_srt(cues: Iterable[SegmentRecord]) -> Iterator[str]:
+    def escape_text(text: str) -> str:
+        return _interrupt_matches(SRT_SYNTAX_PATTERN, text).replace("{\\", f"{{{WORD_JOINER}\\")
+
+    yield _format_cues(cues, "srt", escape_text)
 
 
-class TimedText(NamedTuple):
-    text: str
-    start: float
-    end: float
+def format_vtt(cues: Iterable[SegmentRecord]) -> Iterator[str]:
+    def escape_text(text: str) -> str:
+        return html.escape(_interrupt_matches(re.compile(BACKSLASH_CODE), text), quote=False)
+
+    yield _format_cues(cues, "vtt", escape_text)
 
 
-def create_cues(sentences: Iterable[TimedText], limits: CueLimits) -> list[TimedText]:
-    """Return cues within `limits` that do not overlap. The parts of a sentence share its time by their length."""
-    cues: list[TimedText] = []
-    for text, start, end in sentences:
-        if tokens := [part for token in split_tokens(text) for part in _cut_token(token, limits.line_length)]:
-            cues += _iterate_cues(tokens, start, end, limits)
-    timed_cues, previous_end = [], 0.0
-    for (text, start, end), next_cue in zip_longest(cues, cues[1:]):
-        start = max(start, previous_end)
-        end = min(max(end, start + MIN_CUE_SECONDS), start + limits.seconds, *([next_cue.start] if next_cue else ()))
-        previous_end = max(end, start + TIME_RESOLUTION_SECONDS)
-        timed_cues.append(TimedText(text, start, previous_end))
-    return timed_cues
+def format_ass(cues: Iterable[SegmentRecord]) -> Iterator[str]:
+    """Renderers differ in how they escape a brace, so it is written in its full-width form."""
+
+    def escape_text(text: str) -> str:
+        return _interrupt_matches(re.compile(BACKSLASH_CODE), text).replace("{", "｛").replace("}", "｝")
+
+    yield _format_cues(cues, "ass", escape_text)
 
 
-def _cut_token(token: str, width: int) -> list[str]:
-    """Return parts that each fit on a line."""
-    parts = textwrap.wrap(token, width) if len(token) > width else [token.rstrip()]
-    return [*parts[:-1], parts[-1] + " " * token[-1].isspace()]
+def _interrupt_matches(pattern: re.Pattern[str], text: str) -> str:
+    return pattern.sub(rf"\g<0>{WORD_JOINER}", text)
 
 
-def _iterate_cues(tokens: Sequence[str], start: float, end: float, limits: CueLimits) -> Iterator[TimedText]:
-    lines = _wrap_tokens(tokens, limits.line_length)
-    if len(tokens) == 1 or (len(lines) <= limits.line_count and end - start <= limits.seconds):
-        # The narrowest layout with as many lines has lines of even length.
-        layouts = (
-            _wrap_tokens(tokens, width) for width in range(len("".join(lines)) // len(lines), limits.line_length)
-        )
-        yield TimedText("\n".join(next((item for item in layouts if len(item) == len(lines)), lines)), start, end)
-        return
-    offsets = list(accumulate(map(len, tokens)))
-    cut = min(
-        range(len(tokens) - 1),
-        key=lambda index: (
-            abs(offsets[index] / offsets[-1] - 0.5) - PUNCTUATION_BONUS * (not tokens[index].rstrip()[-1:].isalnum())
-        ),
-    )
-    middle = start + (end - start) * offsets[cut] / offsets[-1]
-    yield from _iterate_cues(tokens[: cut + 1], start, middle, limits)
-    yield from _iterate_cues(tokens[cut + 1 :], middle, end, limits)
-
-
-def _wrap_tokens(tokens: Sequence[str], width: int) -> list[str]:
-    lines = [""]
-    for token in tokens:
-        if len((lines[-1] + token).strip()) > width:
-            lines.append("")
-        lines[-1] += token
-    return [" ".join(line.split()) for line in lines if line.strip()]
-
-
-def format_srt(cues: Iterable[TimedText]) -> Iterator[str]:
-    """SRT has no escapes, so an invisible character interrupts text that a player would read as markup or timing."""
-    for number, cue in enumerate(cues, 1):
-        text = SRT_MARKUP_PATTERN.sub(lambda match: f"{match[0][0]}{WORD_JOINER}{match[0][1:]}", cue.text)
-        yield f"{number}\n{_format_timing(cue, ',')}\n{text.replace('-->', f'--{WORD_JOINER}>')}\n\n"
-
-
-def format_vtt(cues: Iterable[TimedText]) -> Iterator[str]:
-    yield "WEBVTT\n\n"
+def _format_cues(cues: Iterable[SegmentRecord], format_name: str, escape_text: Callable[[str], str]) -> str:
+    subtitles = pysubs2.SSAFile()
     for cue in cues:
-        yield f"{_format_timing(cue, '.')}\n{html.escape(cue.text, quote=False)}\n\n"
-
-
-def _format_timing(cue: TimedText, decimal_mark: str) -> str:
-    timestamps = []
-    for time in (cue.start, cue.end):
-        seconds, milliseconds = divmod(round(1000 * time), 1000)
-        timestamps.append(
-            f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{decimal_mark}{milliseconds:03}"
-        )
-    return " --> ".join(timestamps)
+        text = escape_text(_interrupt_matches(TIMESTAMP_PATTERN, cue.text)).replace("\n", r"\N")
+        subtitles.append(pysubs2.SSAEvent(round(1000 * (cue.start or 0)), round(1000 * (cue.end or 0)), text))
+    return subtitles.to_string(format_name, keep_ssa_tags=True)

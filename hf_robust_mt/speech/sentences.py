@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from hf_robust_mt.io.ctm import TimedWord
-from hf_robust_mt.io.subtitle_writing import TimedText
+from hf_robust_mt.io.cue_layout import TimedText
 from hf_robust_mt.text.segmentation import ends_sentence
 from hf_robust_mt.text.tokens import join_texts
 

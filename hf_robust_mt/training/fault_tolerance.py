@@ -14,13 +14,14 @@ from hf_robust_mt.errors import TrainingError
 from hf_robust_mt.hub import upload_model
 from hf_robust_mt.neural.loading import silence_transformers
 from hf_robust_mt.neural.saving import guard_model_write
+from hf_robust_mt.signals import raise_interruption
 from hf_robust_mt.training.checkpoints import (
     STAGING_DIRECTORY_NAME,
     CheckpointRecord,
     delete_old_checkpoints,
     publish_checkpoint,
 )
-from hf_robust_mt.training.interruption import SignalMonitor, find_maxima, raise_interruption
+from hf_robust_mt.training.interruption import SignalMonitor, find_maxima
 
 logger = logging.getLogger(__name__)
 

@@ -6,13 +6,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from types import FrameType
-from typing import NoReturn
 
 import torch
 
-from hf_robust_mt.errors import SIGNAL_EXIT_STATUS_OFFSET
-
-SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+from hf_robust_mt.signals import TERMINATION_SIGNALS
 
 
 class SignalMonitor:
@@ -26,7 +23,7 @@ class SignalMonitor:
         """An ignored signal stays ignored, and only the main thread can set a handler."""
         self.signal_number = 0
         with ExitStack() as stack:
-            for number in SIGNALS if threading.current_thread() is threading.main_thread() else ():
+            for number in TERMINATION_SIGNALS if threading.current_thread() is threading.main_thread() else ():
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):
                     stack.callback(signal.signal, number, signal.signal(number, self._record_signal))
             yield
@@ -47,7 +44,3 @@ def find_maxima(values: list[int], device: torch.device) -> list[int]:
     tensor = torch.tensor(values, device=device)
     torch.distributed.all_reduce(tensor, torch.distributed.ReduceOp.MAX)
     return tensor.tolist()
-
-
-def raise_interruption(signal_number: int) -> NoReturn:
-    raise KeyboardInterrupt if signal_number == signal.SIGINT else SystemExit(SIGNAL_EXIT_STATUS_OFFSET + signal_number)

@@ -18,7 +18,7 @@ def test_transcript_is_translated_by_sentence(run_main, model_directory):
         "translation": "Blau katze.",
     }
     run_main(f"{command} --format srt --output-dir out")
-    assert sorted(path.name for path in Path("out").iterdir()) == [".._b.srt", "a.srt"]
+    assert sorted(path.name for path in Path("out").iterdir()) == [".._b.srt", ".robust-mt-files.jsonl", "a.srt"]
 
 
 def test_transcripts_are_combined_and_selected(run_main, model_directory):

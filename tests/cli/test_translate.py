@@ -12,12 +12,12 @@ from hf_robust_mt.cli.main import main
 
 @pytest.fixture
 def translate_text(model_directory, tmp_path):
-    """Translate a file onto itself, and return the output lines."""
+    """Translate a file, and return the output lines."""
 
     def translate(text, *options):
-        path = tmp_path / "text.txt"
-        path.write_bytes(text.encode())
-        arguments = ["translate", "--model", model_directory, "--input", path, "--output", path, *options]
+        input_path, path = tmp_path / "text.txt", tmp_path / "output.txt"
+        input_path.write_bytes(text.encode())
+        arguments = ["translate", "--model", model_directory, "--input", input_path, "--output", path, *options]
         assert main(list(map(str, arguments))) == 0
         return path.read_bytes().decode().split("\n")[:-1]
 

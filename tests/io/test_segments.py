@@ -131,7 +131,7 @@ def test_cr_line_endings_give_a_warning(write_input, caplog):
 def test_every_truncation_of_a_gzip_file_is_an_error(write_input):
     content = gzip.compress(b"good day\ngood night\n")
     for byte_count in range(len(content)):
-        with pytest.raises(InputError, match=r"a\.gz: the gzip data is truncated"):
+        with pytest.raises(InputError, match=r"a\.gz: the compressed data is truncated"):
             read_segments(write_input("a.gz", content[:byte_count]))
 
 

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hf_robust_mt.io.cue_layout import CueLimits, TimedText, create_cues
 from hf_robust_mt.io.segments import read_segments
-from hf_robust_mt.io.subtitle_writing import WORD_JOINER, CueLimits, TimedText, create_cues, format_srt, format_vtt
+from hf_robust_mt.io.subtitle_writing import WORD_JOINER, format_srt, format_vtt
 
 TEXTS = st.lists(st.sampled_from(["a ", "word, ", "好", "x" * 50, "\u00a0" * 45, ". "]), max_size=40).map("".join)
 
