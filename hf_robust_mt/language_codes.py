@@ -1,0 +1,47 @@
+"""Comparison of language codes, which each family of models spells differently."""
+
+__lazy_modules__ = ["langcodes"]
+
+import re
+from contextlib import suppress
+from functools import lru_cache
+
+import langcodes
+
+# Models call Bokmål Norwegian, and publish one member of these macrolanguages under either code.
+_MACROLANGUAGES = {"nb": "no", "pbt": "ps", "quy": "qu"}
+
+
+@lru_cache(maxsize=2048)
+def normalize_language(code: str) -> str | None:
+    """Return the shortest standard code: `de` for `DE`, `deu`, `ger`, `deu_Latn`, `de_DE`, `__deu__` or `German`.
+
+    The result is None for an unknown code and for a group of languages, such as `mul`, `roa` or `ROMANCE`.
+    """
+    text = code.strip(" _<>|")
+    with suppress(ValueError, LookupError):
+        primary_code = re.split("[-_]", text)[0]
+        language = langcodes.get(primary_code) if len(primary_code) <= 3 else _find_language(text)
+        result = language.prefer_macrolanguage().language
+        if result and language.is_valid() and (len(result) == 2 or "languages" not in language.language_name()):
+            return result
+    return None
+
+
+def _find_language(name: str) -> "langcodes.Language":
+    language = langcodes.find(name)  # It also matches a prefix of `name`, such as `Roma` of `Romance`.
+    if name.casefold().replace("_", " ") not in f"{language.display_name()} {language.autonym()}".casefold():
+        raise LookupError(name)
+    return language
+
+
+def is_same_language(first: str, second: str) -> bool:
+    """Ignore the script and the region. Unknown codes are compared as text, in any letter case."""
+    codes = (normalize_language(code) or code.strip().casefold() for code in (first, second))
+    return len({_MACROLANGUAGES.get(code, code) for code in codes}) == 1
+
+
+def describe_language(code: str) -> str:
+    """Return a text for messages, such as `Spanish (es)`, or `code` itself if it is unknown."""
+    language = normalize_language(code)
+    return f"{langcodes.get(language).language_name()} ({language})" if language else code
