@@ -9,7 +9,7 @@ from pathlib import Path
 from hf_robust_mt.cli.parsing import check_output_option
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS
-from hf_robust_mt.io.output import STANDARD_OUTPUT_PATHS
+from hf_robust_mt.io.output import STANDARD_OUTPUT_PATHS, OutputGroup
 from hf_robust_mt.io.replacement import find_replaced_input
 from hf_robust_mt.io.segment_output import open_segment_output
 
@@ -37,10 +37,8 @@ def open_pair_outputs(arguments: argparse.Namespace) -> Iterator[Callable[[Itera
             arguments, SEGMENT_OUTPUT_FORMATS, replaceable_inputs=replaceable_inputs, destination=f"output_{side}"
         )
     with ExitStack() as stack:
-        writers = [
-            stack.enter_context(open_segment_output(path, ignores_closed_pipe=len(paths) > 1))
-            for path in paths.values()
-        ]
+        group = stack.enter_context(OutputGroup()) if len(paths) > 1 else None
+        writers = [stack.enter_context(open_segment_output(path, group=group)) for path in paths.values()]
 
         def write_rows(rows: Iterable[Sequence[str]]) -> None:
             is_empty = True

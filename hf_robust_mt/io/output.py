@@ -9,7 +9,7 @@ import sys
 from collections.abc import Buffer, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import IO, TextIO, cast
+from typing import IO, Self, TextIO, cast
 
 from hf_robust_mt.errors import ClosedOutputError, OutputError
 from hf_robust_mt.io.compression import Compression, find_compression_by_path
@@ -18,14 +18,65 @@ STANDARD_OUTPUT_PATHS = ("-", "/dev/stdout", "/dev/fd/1")
 DESCRIPTOR_PATH_PREFIXES = ("/dev/fd/", "/proc/self/fd/", "/dev/stderr")
 
 
+class OutputGroup:
+    """A context that replaces its files only after all of them are on disk, so that they stay consistent."""
+
+    def __init__(self) -> None:
+        self._replacements: list[tuple[Path, Path, str]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _type: object, exception: BaseException | None, _traceback: object) -> None:
+        try:
+            if exception is None:
+                try:
+                    self._rename_files()
+                except (KeyboardInterrupt, SystemExit):  # A signal between two renames must not separate them.
+                    self._replacements = [item for item in self._replacements if item[0].exists()]
+                    self._rename_files()
+                    raise
+            elif isinstance(exception, ClosedOutputError) and self._replacements:
+                name = self._replacements[0][2]
+                raise OutputError(f"{name}: not written, since the pipe of another output was closed.") from exception
+        finally:
+            for temporary_path, _, _ in self._replacements:
+                with suppress(OSError):
+                    temporary_path.unlink()
+
+    @contextmanager
+    def open_replacement(self, path: Path, mode: int | None, name: str) -> Iterator[IO[bytes]]:
+        """Open a temporary sibling of `path`."""
+        temporary_path = path.with_name(f".robust-mt-{secrets.token_hex(8)}.tmp")
+        self._replacements.append((temporary_path, path, name))
+        with translate_write_errors(name):
+            file = temporary_path.open("xb", buffering=0)
+        try:
+            if mode is not None:
+                with suppress(OSError):  # Some network and FAT file systems have no modes.
+                    temporary_path.chmod(stat.S_IMODE(mode))
+            yield file
+            with translate_write_errors(name):
+                os.fsync(file.fileno())
+                file.close()
+        finally:
+            with suppress(OSError):
+                file.close()
+
+    def _rename_files(self) -> None:
+        for temporary_path, path, name in self._replacements:
+            with translate_write_errors(name):
+                temporary_path.replace(path)
+
+
 @contextmanager
-def open_output(path: str | Path | None, *, ignores_closed_pipe: bool = False) -> Iterator[TextIO]:
+def open_output(path: str | Path | None, *, group: OutputGroup | None = None) -> Iterator[TextIO]:
     """Open a UTF-8 text stream with LF line endings; None or `-` is standard output, and `.gz` or the like compresses.
 
     A regular file is replaced only when the body succeeds. Entering the context checks the path.
 
     Args:
-        ignores_closed_pipe: discard the text after the reader closes the pipe, since other outputs are still due.
+        group: defers the replacement to the end of that group, and discards the text that a closed pipe rejects.
 
     Raises:
         OutputError: The path is not writable, or a write fails.
@@ -35,8 +86,8 @@ def open_output(path: str | Path | None, *, ignores_closed_pipe: bool = False) -
     if name in STANDARD_OUTPUT_PATHS and isinstance(sys.stdout, io.StringIO):  # `contextlib.redirect_stdout`.
         yield sys.stdout
         return
-    with open_destination(name) as destination:
-        writer = CheckedWriter(destination, "<stdout>" if name in STANDARD_OUTPUT_PATHS else name, ignores_closed_pipe)
+    with nullcontext(group) if group else OutputGroup() as files, open_destination(name, files) as destination:
+        writer = CheckedWriter(destination, "<stdout>" if name in STANDARD_OUTPUT_PATHS else name, group is not None)
         stream = create_text_stream(writer, find_compression_by_path(name))
         try:
             yield stream
@@ -86,7 +137,7 @@ def create_text_stream(writer: CheckedWriter, compression: Compression | None) -
     )
 
 
-def open_destination(name: str) -> AbstractContextManager[IO[bytes]]:
+def open_destination(name: str, group: OutputGroup) -> AbstractContextManager[IO[bytes]]:
     if name in STANDARD_OUTPUT_PATHS:
         return nullcontext(get_standard_output())
     path = Path(name)
@@ -101,7 +152,7 @@ def open_destination(name: str) -> AbstractContextManager[IO[bytes]]:
             return path.open("ab", buffering=0)
         if mode is not None and not os.access(path, os.W_OK):
             raise OSError(errno.EACCES, "the file is read-only")
-        return open_replacement(path.resolve(), mode, name)
+        return group.open_replacement(path.resolve(), mode, name)
 
 
 def get_standard_output() -> IO[bytes]:
@@ -111,29 +162,3 @@ def get_standard_output() -> IO[bytes]:
     with translate_write_errors("<stdout>"):
         sys.stdout.flush()
     return getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
-
-
-@contextmanager
-def open_replacement(path: Path, mode: int | None, name: str) -> Iterator[IO[bytes]]:
-    """Open a temporary sibling of `path`, which replaces it on success and is deleted otherwise."""
-    temporary_path = path.with_name(f".robust-mt-{secrets.token_hex(8)}.tmp")
-    file = None
-    try:
-        with translate_write_errors(name):
-            file = temporary_path.open("xb", buffering=0)
-        if mode is not None:
-            with suppress(OSError):  # Some network and FAT file systems have no modes.
-                temporary_path.chmod(stat.S_IMODE(mode))
-        yield file
-        with translate_write_errors(name):
-            os.fsync(file.fileno())
-            file.close()
-            temporary_path.replace(path)
-    except ClosedOutputError as error:
-        raise OutputError(f"{name}: not written, since the pipe of another output was closed.") from error
-    finally:
-        with suppress(OSError):
-            if file is not None:
-                file.close()
-        with suppress(OSError):
-            temporary_path.unlink()

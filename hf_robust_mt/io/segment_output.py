@@ -15,7 +15,7 @@ from hf_robust_mt.io.formats import (
     detect_input_format,
     select_output_format,
 )
-from hf_robust_mt.io.output import open_output
+from hf_robust_mt.io.output import OutputGroup, open_output
 from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.segments import read_segment_records
 from hf_robust_mt.io.specification import parse_specification
@@ -31,14 +31,14 @@ def open_segment_output(
     *,
     template: str | None = None,
     formats: Sequence[FileFormat] = SEGMENT_OUTPUT_FORMATS,
-    ignores_closed_pipe: bool = False,
+    group: OutputGroup | None = None,
 ) -> Iterator[SegmentWriter]:
     """Yield a function that writes consecutive segments. Entering the context checks the path and the format.
 
     Args:
         template: an input with one segment per output segment, whose ids and times are written too.
         formats: see `select_output_format`. The segments of an n-best list are its formatted rows.
-        ignores_closed_pipe: see `open_output`.
+        group: see `open_output`.
     """
     file_format = select_output_format(path, formats)
     writes_lines = file_format in (TEXT, NBEST)
@@ -51,7 +51,7 @@ def open_segment_output(
             f"{path}: {file_format.name} needs {FIELD_DESCRIPTIONS[field]}, which this output does not have. "
             "Give the output an extension such as .txt or .jsonl."
         )
-    with open_output(path, ignores_closed_pipe=ignores_closed_pipe) as output:
+    with open_output(path, group=group) as output:
         if writes_lines:
             yield lambda segments: _write_lines(output, segments)
             return

@@ -1,12 +1,14 @@
 from itertools import pairwise
 
+import pysubs2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_robust_mt.io.cue_layout import CueLimits, TimedText, create_cues
+from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.segments import read_segments
-from hf_robust_mt.io.subtitle_writing import WORD_JOINER, format_srt, format_vtt
+from hf_robust_mt.io.subtitle_writing import WORD_JOINER, format_ass, format_srt, format_vtt
 
 TEXTS = st.lists(st.sampled_from(["a ", "word, ", "好", "x" * 50, "\u00a0" * 45, ". "]), max_size=40).map("".join)
 
@@ -33,8 +35,23 @@ def test_layout_prefers_even_lines_and_cuts_at_marks():
     )
 
 
-@pytest.mark.parametrize(("name", "format_cues"), [("a.srt", format_srt), ("a.vtt", format_vtt)])
+MARKUP_TEXTS = [
+    *("<i>a</i> & {\\an8} &amp;", "1 --> 2", "12", "a<br>b <img src=x> < b >", "C:\\New\\help\\names", "{y:i}a"),
+    "from 00:00:01,000 to 00:00:02.000 or 01:02.000 - 03:04.000",
+]
+
+
+@pytest.mark.parametrize(("name", "format_cues"), [("a.srt", format_srt), ("a.vtt", format_vtt), ("a.ass", format_ass)])
 def test_text_is_not_markup(tmp_path, name, format_cues):
-    texts = ["<i>a</i> & {\\an8} &amp;", "1 --> 2", "12"]
-    (tmp_path / name).write_text("".join(format_cues(TimedText(text, 0, 1) for text in texts)), encoding="utf-8")
-    assert [text.replace(WORD_JOINER, "") for text in read_segments(str(tmp_path / name))] == texts
+    path = tmp_path / name
+    path.write_text(
+        "".join(format_cues(SegmentRecord(text, start=0, end=1) for text in MARKUP_TEXTS)), encoding="utf-8"
+    )
+    expected = MARKUP_TEXTS
+    if name == "a.ass":
+        expected = [text.replace("{", "｛").replace("}", "｝") for text in expected]
+    assert read_segments(str(path)) == expected
+    if name != "a.vtt":  # The library does not decode character references.
+        assert [cue.plaintext.replace(WORD_JOINER, "") for cue in pysubs2.load(path) if "{" not in cue.text] == [
+            text for text in expected if "{" not in text
+        ]
