@@ -4,16 +4,17 @@ import argparse
 import json
 import math
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from hf_robust_mt.cli.feature_options import add_feature_options, load_features
 from hf_robust_mt.cli.language_options import add_language_options
 from hf_robust_mt.cli.parsing import CommandParser, add_output_option, check_output_option
 from hf_robust_mt.errors import InputError, UsageError
 from hf_robust_mt.io.formats import JSON, NBEST, TEXT
-from hf_robust_mt.io.nbest import format_nbest_row, iterate_nbest_blocks
+from hf_robust_mt.io.nbest import iterate_nbest_blocks, update_nbest_line
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import check_inputs, create_count_error, iterate_segment_batches, read_segments
-from hf_robust_mt.rescoring.features import Feature, add_features
+from hf_robust_mt.rescoring.features import BUILT_IN_NAMES, Feature, add_features
 
 BLOCK_LINE_COUNT = 50_000
 
@@ -38,13 +39,12 @@ def create_parser() -> CommandParser:
 
 def iterate_scored_rows(arguments: argparse.Namespace, features: Mapping[str, Feature]) -> Iterator[str]:
     sources, list_count = None if arguments.source is None else read_segments(arguments.source), 0
+    names = [*features, *BUILT_IN_NAMES]
     for block in iterate_nbest_blocks(arguments.n_best_list, max_row_count=BLOCK_LINE_COUNT):
         start, list_count = list_count, list_count + len(block)
         if sources is None or list_count <= len(sources):
-            for index, rows in enumerate(add_features(block, features, sources and sources[start:list_count]), start):
-                yield from (
-                    format_nbest_row(index, row.text, row.features, row.total) + f"{row.suffix}\n" for row in rows
-                )
+            for row in chain.from_iterable(add_features(block, features, sources and sources[start:list_count])):
+                yield update_nbest_line(row.line, {name: row.features[name] for name in names}) + "\n"
     if sources is not None and list_count != len(sources):
         raise create_count_error([arguments.n_best_list, arguments.source], [list_count, len(sources)])
 

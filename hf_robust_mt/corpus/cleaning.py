@@ -44,7 +44,7 @@ class CorpusCleaner:
     def __init__(self, config: CleaningConfig | None = None, excluded_lines: Iterable[str] = ()) -> None:
         self.config = config or CleaningConfig()
         self.removed_counts, self.kept_count = dict.fromkeys(RULE_NAMES, 0), 0
-        self._excluded_keys = set(map(_create_key, excluded_lines)) - {""}
+        self._excluded_keys = set(map(create_match_key, excluded_lines)) - {""}
         self._kept_hashes: set[int] = set()
 
     def clean_pairs(self, pairs: Iterable[Pair]) -> Iterator[Pair]:
@@ -74,7 +74,7 @@ class CorpusCleaner:
             "empty": lambda source, target: not (source.strip() and target.strip()),
             "too_long": lambda source, target: len(source) > max_length or len(target) > max_length,
             "invalid_characters": lambda source, target: _INVALID_TEXT.search(source) or _INVALID_TEXT.search(target),
-            "excluded": lambda *pair: excluded_keys and not excluded_keys.isdisjoint(map(_create_key, pair)),
+            "excluded": lambda *pair: excluded_keys and not excluded_keys.isdisjoint(map(create_match_key, pair)),
             "untranslated": _is_untranslated,
             "wrong_script": lambda source, target: source_rule.is_violated(source) or target_rule.is_violated(target),
             "length_ratio": has_unusual_ratio,
@@ -93,7 +93,7 @@ def _normalize_text(text: str) -> str:
     return text if text.isprintable() else _LINE_SEPARATOR.sub(" ", _CONTROL_CHARACTER.sub("", text))
 
 
-def _create_key(text: str) -> str:
+def create_match_key(text: str) -> str:
     """Ignore case, punctuation and spacing, in which copies of a test sentence differ."""
     return _NON_WORD.sub("", unicodedata.normalize("NFKC", text).lower())
 

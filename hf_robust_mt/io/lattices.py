@@ -1,42 +1,68 @@
 """Recogniser alternatives as lattices, from a PLF file or an n-best list."""
 
-import math
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import batched, chain
 
+from hf_robust_mt.io.formats import FORMATS_BY_EXTENSION, NBEST, PLF, open_segment_source
+from hf_robust_mt.io.lines import LineReader
 from hf_robust_mt.io.nbest import FIRST_ROW_PATTERN, iterate_nbest_lists
-from hf_robust_mt.io.plf import parse_plf
-from hf_robust_mt.io.segments import iterate_segment_batches
-from hf_robust_mt.io.specification import parse_specification
+from hf_robust_mt.io.plf import PlfLattice, parse_plf
+from hf_robust_mt.io.score_scales import Scale, ScoreGroups, iterate_scaled_blocks
+from hf_robust_mt.io.specification import InputSpecification, open_binary_input, parse_specification
 from hf_robust_mt.lattices.lattice import Arc, Lattice
-
-# A logarithm that is positive only by rounding is below this value.
-PROBABILITY_DETECTION_THRESHOLD = 0.01
-ZERO_PROBABILITY_SCORE = -100.0
 
 
 def iterate_lattice_batches(specification: str, *, max_lattice_count: int) -> Iterator[Iterable[Lattice]]:
-    """Yield batches that are parsed on iteration. An n-best list is a lattice with one arc per row."""
-    name = parse_specification(specification).name
-    line_batches = iterate_segment_batches(specification, max_segment_count=max_lattice_count)
-    line_count, has_text = 0, False
-    for lines in line_batches:
-        if not has_text and FIRST_ROW_PATTERN.match(next(filter(str.strip, lines), "")):
-            nbest_lists = iterate_nbest_lists(chain(lines, chain.from_iterable(line_batches)), name=name)
-            lattices = ([[Arc(row.text, row.total, 1) for row in rows]] for rows in nbest_lists)
-            yield from batched(map(_convert_probabilities, lattices), max_lattice_count)
+    """Yield batches of lattices. An n-best list is a lattice with one arc per row."""
+    parsed_specification = parse_specification(specification)
+    name = parsed_specification.name
+    with _open_lines(parsed_specification) as (remaining_lines, would_block):
+        leading_lines = []
+        for line in remaining_lines:
+            leading_lines.append(line)
+            if line.strip() or would_block():
+                break
+        lines = chain(leading_lines, remaining_lines)
+        if leading_lines and FIRST_ROW_PATTERN.match(leading_lines[-1]):
+            lists = iterate_nbest_lists(lines, name=name)
+            yield from batched(([[Arc(row.text, row.total, 1) for row in rows]] for rows in lists), max_lattice_count)
             return
-        numbered_lines = enumerate(lines, line_count + 1)
-        yield (_convert_probabilities(parse_plf(line, location=f"{name}:{number}")) for number, line in numbered_lines)
-        line_count, has_text = line_count + len(lines), has_text or any(map(str.strip, lines))
+        lattices = (parse_plf(line, location=f"{name}:{number}") for number, line in enumerate(lines, 1))
+        for block, scales in iterate_scaled_blocks(
+            lattices, _iterate_score_groups, name=name, is_ranked=False, would_block=would_block
+        ):
+            yield from batched((_combine_scores(lattice, scales) for lattice in block), max_lattice_count)
 
 
-def _convert_probabilities(lattice: Lattice) -> Lattice:
-    """Scores that all lie in [0, 1] are probabilities, and any others are already logarithms."""
-    scores = [arc.score for arcs in lattice for arc in arcs]
-    if not (scores and min(scores) >= 0 and PROBABILITY_DETECTION_THRESHOLD < max(scores) <= 1):
-        return lattice
+@contextmanager
+def _open_lines(specification: InputSpecification) -> Iterator[tuple[Iterator[str], Callable[[], bool]]]:
+    """Yield the lines of a file or the cells of a table, and a function that tells whether the next one must wait."""
+    if specification.column is None and FORMATS_BY_EXTENSION.get(specification.extension) in (None, NBEST, PLF):
+        with open_binary_input(specification) as stream:
+            reader = LineReader(stream, specification)
+            yield iter(reader), reader.would_block
+    else:
+        with open_segment_source(specification) as source:
+            yield iter(source.segments), source.would_block
+
+
+def _iterate_score_groups(lattice: PlfLattice) -> ScoreGroups:
+    for arcs in lattice:
+        groups = defaultdict(list)
+        for arc in arcs:
+            for name, score in arc.scores.items():
+                groups[name].append(score)
+        yield from groups.items()
+
+
+def _combine_scores(lattice: PlfLattice, scales: Mapping[str, Scale]) -> Lattice:
+    """The scores of an arc form a log-linear model with equal weights."""
     return [
-        [arc._replace(score=math.log(arc.score) if arc.score else ZERO_PROBABILITY_SCORE) for arc in arcs]
+        [
+            Arc(word, sum([scales[name].convert_score(score) for name, score in scores.items()]), end_node)
+            for word, scores, end_node in arcs
+        ]
         for arcs in lattice
     ]

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hf_robust_mt.io.nbest import format_nbest_row
+from hf_robust_mt import InputError
+from hf_robust_mt.io.nbest import format_nbest_row, iterate_nbest_lists, update_nbest_line
 
 
 def test_row_has_the_moses_layout():
@@ -26,3 +27,50 @@ def test_escaping_keeps_four_fields_and_is_reversible(text):
 def test_invalid_feature_name_is_rejected(name):
     with pytest.raises(ValueError, match="feature name"):
         format_nbest_row(0, "a", {name: 0.0}, 0.0)
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ("0-0 1-1 ||| F0= -3 F1= -4 ||| -1.5", {"F0": -3, "F1": -4}),
+        ("0.9,0.1 1e-05,1 ||| WordScores= -1 -2 ||| F0=-3 ||| -1.5", {"F0": -3}),
+        ("||| F0= -3 ||| -1.5", {"F0": -3}),
+        ("TM0= -1 -2 pp_a|N~== 1 ||| -1.5 ||| 0-1=0-1 ||| 0-0 1-1", {"TM0": -1, "TM0_2": -2, "pp_a|N~=": 1}),
+        ("d: 0 lm: -2 ||| -1.5 |||", {"d": 0, "lm": -2}),
+        ("lm_0=-2.5 tm_pt_0=1 ||| -1.5", {"lm_0": -2.5, "tm_pt_0": 1}),
+        ("-2 3 ||| -1.5", {"feature": -2, "feature_2": 3}),
+        ("-1 -0.5", {}),
+    ],
+)
+def test_rows_of_other_decoders(fields, expected):
+    [[row]] = iterate_nbest_lists([f"0 ||| a b ||| {fields}"], name="list")
+    assert row[:3] == ("a b", -1.5, expected)
+    [[updated_row]] = iterate_nbest_lists([update_nbest_line(row.line, {"new": 2})], name="list")
+    assert updated_row[:2] == row[:2]
+    assert updated_row.features.items() >= {**expected, "new": 2}.items()
+
+
+def test_unknown_field_before_the_features_is_rejected():
+    with pytest.raises(InputError, match="list:1: invalid n-best row"):
+        list(iterate_nbest_lists(["0 ||| a ||| b ||| F0= -1 ||| -1"], name="list"))
+
+
+@pytest.mark.parametrize(
+    ("row", "separator"),
+    [
+        ("0 ||| a &amp; &#124; ||| 0-0 ||| WordScores= -1 ||| F0= -1.23456789 {} ||| 1e-09", "= "),
+        ("0 ||| a b c ||| TM0= -1 -2 {} ||| -5 ||| 0-0 ", "= "),
+        ("0 ||| a b c ||| lm_0=-1 {} ||| -5", "="),
+    ],
+)
+def test_score_changes_only_its_own_features(run_main, row, separator):
+    run_main("score --n-best-list list --output list", {"list": row.replace(" {}", "") + "\n"})
+    output = run_main("score --n-best-list list")
+    features = rf"word_count{separator}[\d.]+ consensus{separator}[\d.]+"
+    assert re.sub(features, "{}", output) == f"{row}\n"
+
+
+def test_rerank_selects_the_lowest_cost(run_main):
+    rows = "".join(f"{index} ||| rank {rank} ||| {rank + 0.5}\n" for index in range(2) for rank in range(3))
+    assert run_main("rerank --n-best-list list", {"list": rows}) == "rank 0\nrank 0\n"
+    assert run_main("rerank --n-best-list list", {"list": "0 ||| a ||| 0.2\n0 ||| b ||| 0.7\n"}) == "b\n"

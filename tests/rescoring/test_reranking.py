@@ -44,7 +44,7 @@ def test_empty_candidate_wins_only_alone(run_main):
 def test_features_of_other_toolkits(tmp_path):
     (tmp_path / "list").write_text("0 ||| a ||| TM0= -1 -2 lm: -3 w=4 ||| -5 ||| 0-0\n")
     [[row]] = iterate_nbest_file(str(tmp_path / "list"))
-    assert row == ("a", -5, {"TM0": -1, "TM0_2": -2, "lm": -3, "w": 4}, " ||| 0-0")
+    assert row[:3] == ("a", -5, {"TM0": -1, "TM0_2": -2, "lm": -3, "w": 4})
 
 
 def test_translation_feature_equals_the_search_score(run_main, model_directory):
