@@ -1,19 +1,38 @@
-"""Strict UTF-8 line reading, which every text format shares."""
+"""Strict decoding and line splitting, which every text format shares."""
 
+import codecs
 import io
 import itertools
 import operator
-import select
+import re
 from collections.abc import Iterator
+
+import webencodings
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.diagnostics import warn_once
-from hf_robust_mt.io.specification import InputSpecification, translate_read_errors
+from hf_robust_mt.io.specification import InputSpecification, find_codec, translate_read_errors
 
 MAX_LINE_BYTE_COUNT = 16 * 1024 * 1024
 BLOCK_BYTE_COUNT = 1024 * 1024
-PIPE_TIMEOUT_SECONDS = 0.005  # Lets the writer refill a pipe, whose capacity is less than one block.
+# A read of this size that ends inside a line comes from a program that is about to write more.
+BULK_READ_BYTE_COUNT = 32 * 1024
 BYTE_ORDER_MARK = "\ufeff"
+# A declaration that is readable as ASCII is wrong if it names UTF-16 or UTF-32.
+XML_ENCODING_PATTERN = re.compile(rb"""\s*<\?xml\s[^<>]*?encoding\s*=\s*["'](?!(?i:utf-?(?:16|32)))([\w.:-]+)""")
+BINARY_SIGNATURES = {
+    rb"PK\x03\x04": "a ZIP archive, such as an .xlsx spreadsheet or a .docx document. Export it as CSV or plain text",
+    rb"\xd0\xcf\x11\xe0": "an .xls spreadsheet or a .doc document. Export it as CSV or plain text",
+    rb"%PDF-\d|\{\\rtf1": "a PDF or RTF document. Export it as plain text",
+    rb"PAR1\x15": "Parquet. Give it the extension .parquet",
+    rb"ARROW1\0|\xff{4}|\x93NUMPY|SQLite format 3\0": "Arrow, NumPy or SQLite data. Export it as Parquet or CSV",
+    rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ]+0?0?\0": "an archive. Extract the file to read",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image. Give a text file",
+    (
+        rb"(?:RIFF|RF64|FORM).{4}(?:WAVE|AVI |AIF)|ID3[\2-\4]\0|\xff[\xf1-\xf3\xf9-\xfb]|fLaC[\0\x80]|OggS\0|NIST_1A\n"
+        rb"|\0\0..ftyp|\x1aE\xdf\xa3"
+    ): "audio or video. Give its transcript, which 'robust-mt transcribe' writes",
+}
 
 
 def replace_line_breaks(text: str) -> str:
@@ -25,6 +44,10 @@ class LineReader:
     """A single-pass iterable over the lines of a binary stream, without LF, CRLF or a leading BOM.
 
     Lines are decoded and split one block at a time, so no Python code runs per line.
+
+    Attributes:
+        first_lines: the lines that were available at the start, from which a format can be detected.
+        encoding: the name of the codec in use.
     """
 
     def __init__(self, stream: io.BufferedIOBase, specification: InputSpecification) -> None:
@@ -32,11 +55,13 @@ class LineReader:
         self._specification = specification
         self._can_block = isinstance(stream, io.BufferedReader) and not stream.seekable()
         self._line_count = 0
+        self.encoding = specification.encoding
         self._blocks = self._iterate_line_blocks()
-        first_block = next(self._blocks, [])
-        self.first_line = first_block[0] if first_block else ""
-        self._buffered_lines = iter(first_block)
-        self._check_first_line()
+        self.first_lines = next(self._blocks, [])
+        self.first_line = self.first_lines[0] if self.first_lines else ""
+        self._buffered_lines = iter(self.first_lines)
+        if "\0" in self.first_line[:2]:  # ASCII text in UTF-16 without a BOM is also valid UTF-8.
+            raise self._create_encoding_error(1, 0)
 
     def __iter__(self) -> Iterator[str]:
         return itertools.chain.from_iterable(self._iterate_buffers())
@@ -45,9 +70,14 @@ class LineReader:
         """Return whether the next line can require waiting for a terminal or a pipe."""
         return self._can_block and operator.length_hint(self._buffered_lines) == 0
 
+    def extend_first_lines(self, line_count: int) -> None:
+        """Wait until `first_lines` has `line_count` lines, or the input ends. Call this before the iteration."""
+        while len(self.first_lines) < line_count and (block := next(self._blocks, None)):
+            self.first_lines += block
+
     def check_line_endings(self) -> None:
         """Reject a table or a subtitle file whose lines end in CR, which would be read as only its first row."""
-        if self._line_count == 0 and self.first_line.endswith("\r") and self.first_line.count("\r") > 1:
+        if self._line_count == 0 and self.first_line.count("\r") > 1:
             raise InputError(f"{self._specification.name}: the lines end with CR. Save the file with LF or CRLF.")
 
     def _iterate_buffers(self) -> Iterator[Iterator[str]]:
@@ -56,29 +86,64 @@ class LineReader:
             self._buffered_lines = iter(block)
             yield self._buffered_lines
 
-    def _iterate_byte_blocks(self) -> Iterator[bytearray]:
-        """Yield about `BLOCK_BYTE_COUNT` bytes at a time, or fewer when no more are available now."""
+    def _iterate_byte_blocks(self) -> Iterator[bytes]:
+        """Yield about `BLOCK_BYTE_COUNT` bytes at a time, or fewer when the next read can block."""
         block = bytearray()
         with translate_read_errors(self._specification):
             while chunk := self._stream.read1(BLOCK_BYTE_COUNT):
                 block += chunk
-                if len(block) >= BLOCK_BYTE_COUNT or not self._wait_for_input():
-                    yield block
-                    block = bytearray()
-        yield block
+                if len(block) >= BLOCK_BYTE_COUNT or (self._can_block and not self._is_bulk_read(chunk)):
+                    yield bytes(block)
+                    block.clear()
+        yield bytes(block)
 
-    def _wait_for_input(self) -> bool:
-        return not self._can_block or bool(select.select([self._stream], [], [], PIPE_TIMEOUT_SECONDS)[0])
+    def _is_bulk_read(self, chunk: bytes) -> bool:
+        """Other pipes are excluded: one program can write to several, and block on the one that is not being read."""
+        is_incomplete = len(chunk) >= BULK_READ_BYTE_COUNT and not chunk.rstrip(b"\0").endswith(b"\n")
+        return is_incomplete and self._specification.is_standard_input
+
+    def _iterate_texts(self) -> Iterator[str]:
+        blocks = self._iterate_byte_blocks()
+        header = next(blocks)
+        for signature, description in BINARY_SIGNATURES.items():
+            if re.match(signature, header, re.DOTALL):
+                raise InputError(f"{self._specification.name}: the file is {description}.")
+        declaration = XML_ENCODING_PATTERN.match(header)
+        codec = find_codec(declaration[1].decode() if declaration else self.encoding, self._specification.name)
+        if header.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):  # `webencodings` has no UTF-32.
+            decoder = codecs.getincrementaldecoder("utf-32")("strict")
+        else:
+            decoder = webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), "strict")
+        try:
+            # Without `final`, the decoder would hold a short typed line until it has the three bytes of a BOM.
+            text = decoder.decode(header, header.endswith(b"\n") and len(header) < len(codecs.BOM_UTF8))
+            self.encoding = self._get_encoding(decoder)
+            yield text
+            yield from map(decoder.decode, blocks)
+            yield decoder.decode(b"", True)
+        except UnicodeDecodeError as error:
+            self.encoding = self._get_encoding(decoder)
+            line_number = self._line_count + error.object[: error.start].decode(error.encoding, "replace").count("\n")
+            raise self._create_encoding_error(line_number + 1, error.object[error.start], bool(declaration)) from error
+
+    def _get_encoding(self, decoder: object) -> str:
+        encoding = getattr(decoder, "encoding", webencodings.Encoding("utf-32", None))
+        return self.encoding if encoding is None else encoding.name
 
     def _iterate_line_blocks(self) -> Iterator[list[str]]:
-        pending_bytes = bytearray()
-        for block in self._iterate_byte_blocks():
-            pending_bytes += block
-            self._check_line_length(pending_bytes)
-            if end_index := pending_bytes.rfind(b"\n") + 1:
-                yield self._decode_lines(pending_bytes[:end_index])[:-1]
-                del pending_bytes[:end_index]
-        if unterminated_line := self._decode_lines(pending_bytes)[0]:
+        pending_text = ""
+        for text in self._iterate_texts():
+            pending_text += text
+            if "\n" in text:
+                lines = _split_lines(pending_text)
+                pending_text = lines.pop()
+                self._check_line_length(lines[0])  # Each later line lies within one block, which is below the limit.
+                self._line_count += len(lines)
+                yield lines
+            elif len(pending_text) > MAX_LINE_BYTE_COUNT + len(f"{BYTE_ORDER_MARK}\r"):
+                self._check_line_length(pending_text)
+        if unterminated_line := _split_lines(pending_text)[0]:
+            self._check_line_length(unterminated_line)
             if self._line_count == 0 and "\r" in unterminated_line:
                 warn_once(
                     f"{self._specification.name}: the file has CR but no LF, so it is one line. "
@@ -86,38 +151,25 @@ class LineReader:
                 )
             yield [unterminated_line]
 
-    def _check_line_length(self, data: bytearray) -> None:
-        """Check the first line of `data`. Each later line lies within one block, which is below the limit."""
-        if len(data) <= MAX_LINE_BYTE_COUNT:
-            return
-        line = data.partition(b"\n")[0].removeprefix(BYTE_ORDER_MARK.encode()).removesuffix(b"\r")
-        if len(line) > MAX_LINE_BYTE_COUNT:
+    def _check_line_length(self, line: str) -> None:
+        if len(line.encode(errors="replace")) > MAX_LINE_BYTE_COUNT:
             raise InputError(
                 f"{self._specification.name}:{self._line_count + 1}: the line is longer than 16 MiB. "
                 "Split it into shorter lines that end with LF or CRLF."
             )
 
-    def _decode_lines(self, data: bytearray) -> list[str]:
-        """Split `data` at line endings. The last item is the text after the last line ending."""
-        try:
-            text = data.decode("utf-8")
-        except UnicodeDecodeError as error:
-            line_number = self._line_count + data.count(b"\n", 0, error.start) + 1
-            raise self._create_encoding_error(line_number, data[error.start]) from error
-        if "\r" in text:
-            text = text.replace("\r\n", "\n")
-        if BYTE_ORDER_MARK in text:  # Concatenated files have one at the start of each part.
-            text = text.removeprefix(BYTE_ORDER_MARK).replace(f"\n{BYTE_ORDER_MARK}", "\n")
-        lines = text.split("\n")
-        self._line_count += len(lines) - 1
-        return lines
-
-    def _check_first_line(self) -> None:
-        if "\0" in self.first_line[:2]:  # ASCII text in UTF-16 without a BOM is also valid UTF-8.
-            raise self._create_encoding_error(1, 0)
-
-    def _create_encoding_error(self, line_number: int, byte_value: int) -> InputError:
+    def _create_encoding_error(self, line_number: int, byte_value: int, is_declared: bool = False) -> InputError:
         return InputError(
-            f"{self._specification.name}:{line_number}: byte 0x{byte_value:02x} is not valid in UTF-8 text. "
-            "Save the file as UTF-8, or convert it with 'iconv -f ENCODING -t UTF-8'."
+            f"{self._specification.name}:{line_number}: byte 0x{byte_value:02x} is not valid in "
+            f"{self.encoding.upper()} text. Give the encoding of the file with --encoding, such as windows-1252, "
+            f"utf-16-le or gbk{', and correct the XML declaration, which has priority' * is_declared}."
         )
+
+
+def _split_lines(text: str) -> list[str]:
+    """The last item is the text after the last line ending."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
+    if BYTE_ORDER_MARK in text:  # Concatenated files have one at the start of each part.
+        text = text.removeprefix(BYTE_ORDER_MARK).replace(f"\n{BYTE_ORDER_MARK}", "\n")
+    return text.split("\n")

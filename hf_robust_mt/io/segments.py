@@ -16,19 +16,19 @@ from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.specification import parse_specification
 
 
-def iterate_segments(specification: str) -> Iterator[str]:
+def iterate_segments(specification: str, *, encoding: str | None = None) -> Iterator[str]:
     """Yield the segments, in constant memory for every format except XML and CTM."""
-    with open_segment_source(parse_specification(specification)) as source:
+    with open_segment_source(parse_specification(specification, encoding)) as source:
         yield from source.segments
 
 
-def read_segments(specification: str) -> list[str]:
-    return list(iterate_segments(specification))
+def read_segments(specification: str, *, encoding: str | None = None) -> list[str]:
+    return list(iterate_segments(specification, encoding=encoding))
 
 
-def read_segment_records(specification: str) -> list[SegmentRecord]:
+def read_segment_records(specification: str, *, encoding: str | None = None) -> list[SegmentRecord]:
     """Read the segments with their document ids and translators, which are None where the format has none."""
-    with open_segment_source(parse_specification(specification)) as source:
+    with open_segment_source(parse_specification(specification, encoding)) as source:
         return source.records or [SegmentRecord(text) for text in source.segments]
 
 

@@ -1,9 +1,10 @@
 """Parsing of `FILE`, `FILE:COLUMN` and `-`, and access to the bytes that they name."""
 
+import codecs
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Buffer, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -18,9 +19,20 @@ HEADER_BYTE_COUNT = 16
 _ENCODING = ContextVar("encoding", default="utf-8")
 
 
+def find_codec(encoding: str, location: str = "--encoding") -> codecs.CodecInfo:
+    try:
+        "a".encode(encoding)  # Unlike the lookup, this rejects a codec such as `base64`.
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            f"{location}: {encoding!r} is not a known text encoding. Use a name such as utf-8, windows-1252 or gbk."
+        ) from error
+    return codecs.lookup(encoding)
+
+
 @contextmanager
 def use_encoding(encoding: str) -> Iterator[None]:
     """Set the encoding of the inputs without a byte order mark that the body opens, in this thread or task."""
+    find_codec(encoding)
     token = _ENCODING.set(encoding)
     try:
         yield
@@ -55,8 +67,9 @@ class InputSpecification:
         return Path(path.stem).suffix if find_compression_by_path(self.path) else path.suffix
 
 
-def parse_specification(specification: str) -> InputSpecification:
+def parse_specification(specification: str, encoding: str | None = None) -> InputSpecification:
     """Split off the column. The longest prefix that exists is the path, so both may contain colons."""
+    find_codec(encoding := _ENCODING.get() if encoding is None else encoding, "encoding")
     specification = os.fspath(specification)
     path = specification
     while path not in STANDARD_INPUT_PATHS and not os.path.lexists(path):
@@ -64,10 +77,10 @@ def parse_specification(specification: str) -> InputSpecification:
             raise InputError(f"{specification or repr('')}: no such file. Check the path and the working directory.")
         path = path.rpartition(":")[0]
     if path == specification:
-        return InputSpecification(path, None)
+        return InputSpecification(path, None, encoding)
     if not (column := specification[len(path) + 1 :].strip()):
         raise InputError(f"{specification}: the column after ':' is empty. Give a name or a number from 1.")
-    return InputSpecification(path, column)
+    return InputSpecification(path, column, encoding)
 
 
 @contextmanager
@@ -93,14 +106,45 @@ def open_binary_input(specification: InputSpecification) -> Iterator[io.Buffered
                 stream = get_standard_input()
             else:
                 stream = stack.enter_context(Path(specification.path).open("rb"))
-            prefix = stream.peek(HEADER_BYTE_COUNT)
-            if find_compression_by_path(specification.path) and len(prefix) < 2:
+            header, buffered_stream = peek_header(stream)
+            if find_compression_by_path(specification.path) and len(header) < 2:
                 raise EOFError("no header")
-        if compression := find_compression_by_header(prefix):
-            yield stack.enter_context(compression.open_stream(stream, "rb"))
+        if compression := find_compression_by_header(header):
+            yield stack.enter_context(compression.open_stream(buffered_stream, "rb"))
         else:
-            # A terminal reports the end of input only once, and `peek` has consumed that report.
-            yield stream if prefix else io.BytesIO()
+            yield buffered_stream
+
+
+def peek_header(stream: io.BufferedReader) -> tuple[bytes, io.BufferedIOBase]:
+    """Return the first bytes, and a stream that starts with them. This waits for no more than one typed line."""
+
+    def is_complete(header: bytes) -> bool:
+        return len(header) >= HEADER_BYTE_COUNT or b"\n" in header
+
+    header = stream.peek(HEADER_BYTE_COUNT)
+    if is_complete(header) or stream.seekable():
+        return header, stream
+    header = chunk = stream.read(len(header))
+    while chunk and not is_complete(header):
+        header += (chunk := stream.read1())
+    # A terminal reports the end of input only once, so it is not read after that.
+    return header, io.BufferedReader(PrefixedStream(header, stream)) if chunk else io.BytesIO(header)
+
+
+class PrefixedStream(io.RawIOBase):
+    """The bytes of `prefix`, and then those of `stream`."""
+
+    def __init__(self, prefix: bytes, stream: io.BufferedReader) -> None:
+        self._prefix, self._stream = io.BytesIO(prefix), stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Buffer, /) -> int:
+        view = memoryview(buffer)
+        data = self._prefix.read(len(view)) or self._stream.read1(len(view))
+        view[: len(data)] = data
+        return len(data)
 
 
 def get_standard_input() -> io.BufferedReader:

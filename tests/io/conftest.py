@@ -34,3 +34,11 @@ def run_python():
         return subprocess.run([sys.executable, "-c", script, *arguments], env=environment, timeout=60, **options)
 
     return run_script
+
+
+@pytest.fixture
+def pipe():
+    """The path of the read end, and the unbuffered write end."""
+    read_descriptor, write_descriptor = os.pipe()
+    with os.fdopen(read_descriptor, "rb"), os.fdopen(write_descriptor, "wb", buffering=0) as writer:
+        yield f"/dev/fd/{read_descriptor}", writer

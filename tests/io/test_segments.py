@@ -46,14 +46,6 @@ assert not {"lxml", "pyarrow", "torch", "transformers"} & set(sys.modules)
 """
 
 
-@pytest.fixture
-def pipe():
-    """The path of the read end, and the unbuffered write end."""
-    read_descriptor, write_descriptor = os.pipe()
-    with os.fdopen(read_descriptor, "rb"), os.fdopen(write_descriptor, "wb", buffering=0) as writer:
-        yield f"/dev/fd/{read_descriptor}", writer
-
-
 @pytest.mark.parametrize("specification", FILE_TEMPLATES)
 @pytest.mark.parametrize("form", ["plain", "bom", "gzip"])
 def test_only_lf_and_crlf_end_a_line_in_every_format(write_input, specification, form):
@@ -113,7 +105,6 @@ def test_utf8_is_copied_under_the_c_locale_without_heavy_imports(run_python, wri
         (b"ok\ncaf\xe9\n", 2),
         (b"ok\ncaf\xc3", 2),
         (b"\xed\xa0\x80\n", 1),
-        ("ok\n".encode("utf-16"), 1),
         ("ok\n".encode("utf-16-le"), 1),
         pytest.param(b"ok\n" * 500_000 + b"\xff\n", 500_001, id="second-block"),
     ],
