@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import regex
 
-from hf_robust_mt.text.segmentation import ABBREVIATIONS
 from hf_robust_mt.text.tokens import split_tokens
 
 
@@ -37,6 +36,7 @@ _DASH = regex.compile(r"[–—]|--|\s[-:]")  # A detached colon stays too, as i
 _LETTER = r"(?:[^\s\p{P}]|[&%@#])"
 _WHITESPACE = regex.compile(r"\s")
 _DETACHED_MARK = regex.compile(r"\s++[,.?!…，。？！]++(?!\S)")
+ABBREVIATIONS = "mr|mrs|ms|dr|dra|prof|sr|sra|srta|jr|st|mt|vs|etc|ud|uds|mme|mlle|hr|fr|nr|bzw|ca|vgl|approx|inc"
 _TOKEN_PARTS = regex.compile(
     rf"""
     ( [\s\p{{P}}]*? )

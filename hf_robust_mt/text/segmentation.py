@@ -1,26 +1,26 @@
 """Splitting of a line into the sentences that a model translates, and joining of their translations."""
 
+__lazy_modules__ = ["icu4py.breakers", "hf_robust_mt.text.literals", "hf_robust_mt.text.sentence_boundaries"]
+
 import math
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 import regex
+from icu4py.breakers import CharacterBreaker, WordBreaker
 
+from hf_robust_mt.text.literals import LITERAL_OR_NUMBER
 from hf_robust_mt.text.scripts import UNSPACED_RANGES
+from hf_robust_mt.text.sentence_boundaries import iterate_sentence_ends
 
 _UNSPACED_SCRIPTS = rf"{UNSPACED_RANGES}\u3000-\u303f\uff01-\uff60"  # With their punctuation and full-width forms.
 # A run without whitespace counts as one word per 32 characters, which bounds the length of a segment.
 _WORD = regex.compile(rf"[{_UNSPACED_SCRIPTS}]|[^\s{_UNSPACED_SCRIPTS}]{{1,32}}")
 _UNSPACED_CHARACTER = regex.compile(f"[{_UNSPACED_SCRIPTS}]")
-ABBREVIATIONS = "mr|mrs|ms|dr|dra|prof|sr|sra|srta|jr|st|mt|vs|etc|ud|uds|mme|mlle|hr|fr|nr|bzw|ca|vgl|approx|inc"
-_SENTENCE_END = regex.compile(
-    rf"""
-    (?: [?!؟।]
-      | \. (?<! (?:\.|\b(?:\p{{L}}|\d\d?|{ABBREVIATIONS})) \. )  # Not an ellipsis, initial, ordinal or abbreviation.
-    ) [\p{{Pe}}\p{{Pf}}"']*+ (?=\s)
-    | [。？！]++ [\p{{Pe}}\p{{Pf}}]*+
-    """,
-    regex.VERBOSE | regex.IGNORECASE,
-)
+_DICTIONARY_SCRIPT = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+# The characters on each side of a cut that are searched for a word boundary.
+CUT_CONTEXT_LENGTH = 32
 
 
 def count_words(text: str) -> int:
@@ -28,14 +28,9 @@ def count_words(text: str) -> int:
     return len(_WORD.findall(text))
 
 
-def split_sentences(line: str) -> list[str]:
+def split_sentences(line: str, language: str | None = None) -> list[str]:
     """Return the non-empty sentences of `line`, without surrounding whitespace."""
-    boundaries = [match.end() for match in _SENTENCE_END.finditer(line)]
-    return list(_iterate_slices(line, boundaries))
-
-
-def ends_sentence(word: str) -> bool:
-    return any(match.end() == len(word) for match in _SENTENCE_END.finditer(f"{word} "))
+    return list(_iterate_slices(line, list(iterate_sentence_ends(line, language))))
 
 
 def split_long_sentence(sentence: str, *, max_word_count: int, chunk_word_count: int) -> list[str]:
@@ -48,7 +43,28 @@ def split_long_sentence(sentence: str, *, max_word_count: int, chunk_word_count:
         return [sentence]
     chunk_count = math.ceil(word_count / chunk_word_count)
     boundaries = [word_offsets[index * word_count // chunk_count] for index in range(1, chunk_count)]
-    return list(_iterate_slices(sentence, boundaries))
+    return split_at_offsets(sentence, boundaries)
+
+
+def split_at_offsets(text: str, offsets: Sequence[int]) -> list[str]:
+    """Cut near each of `offsets`, but not inside an address, a code, a number, a Thai word or a grapheme."""
+    spans = [match.span() for match in LITERAL_OR_NUMBER.finditer(text)]
+    cuts = set()
+    for offset in (_find_word_boundary(text, offset) for offset in offsets):
+        index = bisect_left(spans, (offset,))
+        start, end = spans[index - 1] if index else (0, 0)
+        cuts.add(offset if offset >= end else start or end)
+    return list(_iterate_slices(text, sorted(cuts)))
+
+
+def _find_word_boundary(text: str, offset: int) -> int:
+    if text[offset - 1].isspace():
+        return offset
+    start = max(0, offset - CUT_CONTEXT_LENGTH)
+    context = text[start : offset + CUT_CONTEXT_LENGTH]
+    breaker = WordBreaker if _DICTIONARY_SCRIPT.match(text, offset) else CharacterBreaker
+    ends = list(accumulate(map(len, breaker(context, "und")), initial=start))[1:-1]
+    return min(ends, key=lambda end: abs(end - offset), default=offset)
 
 
 def join_sentences(sentences: Sequence[str]) -> str:

@@ -128,7 +128,7 @@ class Translator:
         chunk_word_count = max(1, trained_count * 2 // 3)
         return [
             part
-            for sentence in split_sentences(line)
+            for sentence in split_sentences(line, getattr(self.model.config, "source_language", None))
             for chunk in split_long_sentence(sentence, max_word_count=max_word_count, chunk_word_count=chunk_word_count)
             for part in self._split_to_position_limit(chunk)
         ]

@@ -11,12 +11,62 @@ from hf_robust_mt.text.segmentation import count_words, join_sentences, split_lo
         [],
         ["The shop is closed.", "Come back on Monday."],
         ['He said "stop!"', "¿qué tal?", "bien"],
-        ["Dr. J. Smith paid 2.50 on 3. Mai, e.g. in cash... or not."],
+        ["Dr. J. Smith paid 2.50 am 3. Mai, e.g. in cash... or not."],
         ["你好。", "再见！？", "好"],
     ],
 )
 def test_splitting_inverts_joining(sentences):
     assert split_sentences(f" {join_sentences(sentences)}\t") == sentences
+
+
+@pytest.mark.parametrize("is_language_known", [True, False])
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("en", "She is 25.|Her brother works in a bank."),
+        ("en", "I am 25.|He is 30.|So am I.|Call me.|It was long ago.|OK.|No.|See No. 5 and Fig. 3."),
+        ("eng_Latn", "Dr. Smith of the U.S. Army paid 3.5 dollars.|John F. Kennedy left at 5 p.m. on Monday."),
+        ("en", "the shop is closed.|mr. smith is 25.|is it open?|yes!|the u.s. army left"),
+        ("en", "THE SHOP IS CLOSED.|MR. SMITH IS HERE."),
+        ("en", 'He said, "It is closed.|Come back later."|"Why?" she asked.|(It rains.|Stay.)|Good.'),
+        ("en", "Open report.Txt or https://a.example/b?c=1!d now.|Well... I don't know."),
+        ("en", "1. Open the door.|2. Close it."),
+        ("en", "♪ We sing. ♪|♪ You dance. ♪"),
+        ("en", "Walt Jr. sold cups, pots, etc. for cash (incl. tax).|He left."),
+        ("en", "- Yes.|- No."),
+        ("de", "Er kam am 3. Oktober, z. B. mit Dr. Weber bzw. Anna.|Sie ist 25.|Im 19. Jahrhundert nicht."),
+        ("de", "es regnet.|er kam am 3. oktober.|gut"),
+        ("es", "La Sra. Díaz está bien.|Creo que no.|¿Y Ud. qué cree?"),
+        ("fr", "M. Dupont est là.|« Bien. »|Quoi ?|Oui."),
+        ("cs", "Přijel 3. října.|Ano."),
+        ("ru", "Он жил в г. Москве.|Да."),
+        ("el", "Τι κάνεις;|Καλά."),
+        ("hi", "यह घर है।|वह पेड़ है।"),
+        ("th", "เขาเกิดปี พ.ศ. 2530 ที่นี่"),
+        ("zh", "他说：“好。|走吧。”|一共3.5元。"),
+    ],
+)
+def test_sentence_boundaries(language, text, is_language_known):
+    sentences = text.split("|")
+    assert split_sentences(join_sentences(sentences), language if is_language_known else None) == sentences
+
+
+@given(st.text("aB1.?!。…;α\"'()»♪<>/ \n\u00a0😀", max_size=40), st.sampled_from([None, "de", "zh", "unknown"]))
+def test_splitting_loses_no_character(line, language):
+    assert "".join("".join(split_sentences(line, language)).split()) == "".join(line.split())
+
+
+def test_long_line_of_non_ascii_sentences_is_split():
+    """`sentencex` alone needs minutes for it."""
+    assert len(split_sentences("Żółć płynie. 東京。" * 20_000, "pl")) == 40_000
+
+
+@pytest.mark.parametrize("unit", ["https://example.org/" + "path/" * 12, "12 345 678", "ประเทศ", "👩‍👩‍👧", "字\ufe00"])
+def test_chunks_keep_units_whole(unit):
+    separator = ", " if unit.isascii() else ""
+    chunks = split_long_sentence(separator.join([unit] * 60), max_word_count=5, chunk_word_count=5)
+    assert len(chunks) > 1
+    assert sum(chunk.count(unit) for chunk in chunks) == 60
 
 
 def test_joining_omits_empty_sentences_and_spaces_in_chinese():
