@@ -1,12 +1,11 @@
 """The ARPA text format of an n-gram model. Arrow's string kernels handle one block of rows at a time."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import batched, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,12 +14,20 @@ from numpy.typing import NDArray
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.lines import LineReader
-from hf_robust_mt.io.specification import open_binary_input, parse_specification
-from hf_robust_mt.language_models.ngram import MISSING_INDEX, NgramTable, find_keys
+from hf_robust_mt.io.specification import open_binary_input, parse_specification, translate_read_errors
+from hf_robust_mt.language_models.ngram import MISSING_WORD_LOG_PROBABILITY, NgramTable, append_table
 from hf_robust_mt.language_models.words import SPECIAL_WORDS
 
 BLOCK_ROW_COUNT, MAX_WORKER_COUNT = 200_000, 8
-MISSING_WORD_LOG_PROBABILITY = -100.0  # For a special word that the file lacks, as in KenLM.
+HEADER_BYTE_COUNT = 64
+# The name and the remedy of each other format of an n-gram model, by the first bytes of its file.
+OTHER_FORMATS = {
+    (b"mmap lm http://kheafield.com",): ("a KenLM binary model", "Use the file that 'build_binary' read"),
+    (b"SRILM_BINARY",): ("an SRILM binary model", "Convert it with 'ngram -lm FILE -write-lm OUTPUT'"),
+    (b"iARPA", b"qARPA", b"blmt", b"Qblmt"): ("in a format of IRSTLM", "Convert it with 'compile-lm --text=yes'"),
+    (b"Trie Language Model", b"\x11\0\0\0Darpa"): ("a Sphinx binary model", "Convert it with 'sphinx_lm_convert'"),
+    (b"\xd6\xfd\xb2\x7e",): ("an OpenFst binary model", "Use the file that 'arpa2fst' read"),
+}
 _COUNT_LINE = re.compile(r"ngram\s+(\d{1,3})\s*=\s*(\d{1,18})", re.IGNORECASE)
 
 type Rows = tuple[pa.Array, NDArray[np.float32], NDArray[np.float32]]
@@ -56,13 +63,18 @@ def _format_rows(words: pa.Array, tables: Sequence[NgramTable], rows: slice) -> 
 def read_arpa(path: str) -> tuple[list[str], list[NgramTable]]:
     specification = parse_specification(path)
     with open_binary_input(specification) as stream:
-        lines = filter(None, (line.strip(" \t") for line in LineReader(stream, specification)))
+        with translate_read_errors(specification):
+            header = stream.peek(HEADER_BYTE_COUNT).lstrip() if hasattr(stream, "peek") else b""
+        for prefixes, (name, remedy) in OTHER_FORMATS.items():
+            if header.startswith(prefixes):
+                raise InputError(f"{path}: the file is {name}, and an ARPA file is expected. {remedy}.")
+        lines = filter(None, (line.strip(" \t\r") for line in LineReader(stream, specification)))
         try:
             return _parse_sections(lines)
         except InputError:
             raise
         except ValueError as error:
-            raise InputError(f"{path}: not a valid ARPA file: {error}. Write it again.") from error
+            raise InputError(f"{path}: not a valid ARPA file: {error}. Write or copy it again.") from error
 
 
 def _parse_sections(lines: Iterator[str]) -> tuple[list[str], list[NgramTable]]:
@@ -73,18 +85,26 @@ def _parse_sections(lines: Iterator[str]) -> tuple[list[str], list[NgramTable]]:
         row_counts.append(int(match[2]))
     words, tables = pa.array([], pa.string()), list[NgramTable]()
     for order, row_count in enumerate(row_counts or [0], 1):
-        if line.lower() != f"\\{order}-grams:":
-            raise ValueError(f"expected '\\{order}-grams:' as the header states, found {line[:60]!r}")
-        blocks = (_parse_rows(block, order) for block in batched(islice(lines, row_count), BLOCK_ROW_COUNT))
-        if order == 1:
-            words, table = _create_unigram_table(list(blocks))
+        if order > 1 and not any(row_counts[order - 1 :]) and line.lower() == "\\end\\":
+            row_lines: Iterable[str] = ()  # An empty order needs no section.
+            lines = iter([line])
         else:
-            table = _create_table([(_compute_keys(block[0], words, tables), *block[1:]) for block in blocks])
-        tables.append(table)
+            _check_marker(line, f"\\{order}-grams:")
+            row_lines = islice(lines, row_count)
+        blocks: Iterable[Rows] = (_parse_rows(block, order) for block in batched(row_lines, BLOCK_ROW_COUNT))
+        if order == 1:
+            words, blocks = _create_vocabulary(list(blocks))
+        append_table(tables, [(_find_word_ids(block[0], words).reshape(-1, order), *block[1:]) for block in blocks])
         line = next(lines, "")
-    if line.lower() != "\\end\\":
-        raise ValueError(f"expected '\\end\\' after the rows that the header states, found {line[:60]!r}")
-    return words.to_pylist(), tables
+    _check_marker(line, "\\end\\")
+    return [*SPECIAL_WORDS, *words[len(SPECIAL_WORDS) :].to_pylist()], tables
+
+
+def _check_marker(line: str, marker: str) -> None:
+    if not line:
+        raise ValueError(f"it is truncated before '{marker}'")
+    if line.lower() != marker:
+        raise ValueError(f"expected '{marker}' after the rows that the header states, found {line[:60]!r}")
 
 
 def _parse_rows(lines: Sequence[str], order: int) -> Rows:
@@ -93,7 +113,9 @@ def _parse_rows(lines: Sequence[str], order: int) -> Rows:
     fields, offsets = rows.values, rows.offsets.to_numpy()
     has_backoff = np.diff(offsets) == order + 2
     if not (is_valid := has_backoff | (np.diff(offsets) == order + 1)).all():
-        raise ValueError(f"{lines[is_valid.argmin()][:60]!r} is not a row of order {order}")
+        raise ValueError(
+            f"expected a row of order {order} as the header states, found {lines[is_valid.argmin()][:60]!r}"
+        )
     log_probabilities, backoffs = np.zeros((2, len(lines)), np.float32)
     log_probabilities[:] = fields.take(offsets[:-1]).cast(pa.float32()).to_numpy()
     backoffs[has_backoff] = fields.take(offsets[1:][has_backoff] - 1).cast(pa.float32()).to_numpy()
@@ -103,31 +125,20 @@ def _parse_rows(lines: Sequence[str], order: int) -> Rows:
     return words, log_probabilities.clip(MISSING_WORD_LOG_PROBABILITY), backoffs.clip(MISSING_WORD_LOG_PROBABILITY)
 
 
-def _create_unigram_table(blocks: Sequence[Rows]) -> tuple[pa.Array, NgramTable]:
-    file_words = [word for block in blocks for word in block[0].to_pylist()]
-    words = pa.array(dict.fromkeys([*SPECIAL_WORDS, *file_words]).keys(), pa.string())
-    missing_words = pa.array([word for word in SPECIAL_WORDS if word not in file_words], pa.string())
-    defaults = (np.full(len(missing_words), value, np.float32) for value in (MISSING_WORD_LOG_PROBABILITY, 0))
-    rows = [(_compute_keys(block[0], words, []), *block[1:]) for block in [*blocks, (missing_words, *defaults)]]
-    return words, _create_table(rows)
+def _create_vocabulary(blocks: Sequence[Rows]) -> tuple[pa.Array, list[Rows]]:
+    """Return the words as the file spells them, which can be `<UNK>`, and the unigrams with every special word."""
+    file_words = dict.fromkeys(word for block in blocks for word in block[0].to_pylist())
+    special_words = [
+        word.upper() if word not in file_words and word.upper() in file_words else word for word in SPECIAL_WORDS
+    ]
+    missing_words = pa.array([word for word in special_words if word not in file_words], pa.string())
+    log_probabilities = np.full(len(missing_words), MISSING_WORD_LOG_PROBABILITY, np.float32)
+    words = pa.array(dict.fromkeys([*special_words, *file_words]).keys(), pa.string())
+    return words, [*blocks, (missing_words, log_probabilities, np.zeros_like(log_probabilities))]
 
 
-def _compute_keys(row_words: pa.Array, words: pa.Array, tables: Sequence[NgramTable]) -> NDArray[np.int64]:
+def _find_word_ids(row_words: pa.Array, words: pa.Array) -> NDArray[np.int32]:
     word_ids = pc.index_in(row_words, words)
     if word_ids.null_count:
         raise ValueError(f"the word {row_words.filter(word_ids.is_null())[0].as_py()[:60]!r} has no unigram")
-    keys, *columns = word_ids.to_numpy().astype(np.int64).reshape(-1, len(tables) + 1).T
-    for table, column in zip(tables, columns, strict=True):
-        if ((indices := find_keys(table.keys, keys)) == MISSING_INDEX).any():
-            raise ValueError(f"an n-gram of order {len(tables) + 1} starts with words that have no row")
-        keys = indices * len(words) + column
-    return keys
-
-
-def _create_table(blocks: Sequence[tuple[NDArray[Any], ...]]) -> NgramTable:
-    empty_block = np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, np.float32)
-    keys, log_probabilities, backoffs = map(np.concatenate, zip(empty_block, *blocks, strict=True))
-    ranking = np.argsort(keys)
-    if not np.diff(keys := keys[ranking]).all():
-        raise ValueError("an n-gram has two rows")
-    return NgramTable(keys, log_probabilities[ranking], backoffs[ranking])
+    return word_ids.to_numpy()

@@ -44,7 +44,8 @@ def load_language_model(name: str | Path) -> WordModel:
 
 
 def _is_arpa_file(name: str | Path) -> bool:
-    return Path(name).is_file() or ".arpa" in Path(name).suffixes
+    path = Path(name)
+    return not path.is_dir() and (path.exists() or ".arpa" in path.suffixes)
 
 
 def _load_directory(directory: Path) -> WordModel:

@@ -2,12 +2,14 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.format_versions import check_format_version
 from hf_robust_mt.io.nbest import NBestRow
+from hf_robust_mt.io.specification import open_binary_input, parse_specification, translate_read_errors
 
 FORMAT_NAME, FORMAT_VERSION = "hf-robust-mt feature weights", 1
 TOTAL_NAME = "total"  # The last field of a row is a feature too.
@@ -22,8 +24,11 @@ def format_weights(weights: Weights) -> str:
 
 def read_weights(path: str | Path) -> dict[str, float]:
     """Read the output of `tune`, or a JSON object that maps feature names to numbers."""
+    specification = parse_specification(str(path))
+    with open_binary_input(specification) as stream, translate_read_errors(specification):
+        content = stream.read()
     try:
-        weights = json.loads(Path(path).read_text(encoding="utf-8-sig"))
+        weights = json.loads(content, object_pairs_hook=_create_object)
         if isinstance(weights, dict) and isinstance(weights.get("weights"), dict):
             check_format_version(weights.get("version", FORMAT_VERSION), FORMAT_VERSION)
             weights = weights["weights"]
@@ -33,8 +38,14 @@ def read_weights(path: str | Path) -> dict[str, float]:
             if type(value) not in (int, float) or not math.isfinite(value):
                 raise InputError(f"the weight of {name!r} is not a finite number")
         return weights
-    except (OSError, ValueError, OverflowError, RecursionError) as error:
+    except (ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{path}: cannot read the weights ({error}). Create them with 'robust-mt tune'.") from error
+
+
+def _create_object(items: Sequence[tuple[str, object]]) -> dict[str, object]:
+    if len(result := dict(items)) < len(items):
+        raise InputError(f"the key {Counter(key for key, _ in items).most_common(1)[0][0]!r} occurs more than once")
+    return result
 
 
 def get_row_features(row: NBestRow) -> dict[str, float]:

@@ -1,3 +1,4 @@
+import gzip
 import json
 import random
 from pathlib import Path
@@ -83,8 +84,20 @@ def test_cascade_applies_weights(run_main, model_directory):
 
 @pytest.mark.parametrize(
     ("weights", "message"),
-    [('{"lm": 1}', "the feature 'lm'"), ('{"total": NaN}', "not a finite number"), ("[", "cannot read the weights")],
+    [
+        ('{"lm": 1}', "the feature 'lm'"),
+        ('{"total": NaN}', "not a finite number"),
+        ("[", "cannot read the weights"),
+        ('{"total": 1, "total": -1}', "'total' occurs more than once"),
+    ],
 )
 def test_invalid_weights(run_main, weights, message):
     files = {"list": "0 ||| a ||| ||| 0\n", "weights": weights}
     assert message in run_main("rerank --n-best-list list --weights weights", files, status=2)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+def test_weights_with_a_byte_order_mark_or_compression(run_main, encoding):
+    Path("weights.json.gz").write_bytes(gzip.compress('{"größe": 1}'.encode(encoding)))
+    files = {"list": "0 ||| a ||| größe= 1 ||| -1\n0 ||| b ||| größe= 2 ||| -2\n"}
+    assert run_main("rerank --n-best-list list --weights weights.json.gz", files) == "b\n"
