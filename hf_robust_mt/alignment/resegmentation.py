@@ -10,12 +10,13 @@ from itertools import accumulate, chain, pairwise
 import regex
 
 from hf_robust_mt.alignment.edits import EditType, check_word_count, iterate_errors
+from hf_robust_mt.text.normalization import canonicalize_text
 from hf_robust_mt.text.tokens import normalize_token, split_tokens
 
 # Where both texts have sentence-final marks, each one is aligned too, as this many words.
 SENTENCE_END_WEIGHT = 3
 _SENTENCE_END_UNITS = [f" {index}" for index in range(SENTENCE_END_WEIGHT)]
-_SENTENCE_END = regex.compile(r"(?r)[.?!…。？！؟।][\p{Pe}\p{Pf}\"'\s]*\Z")
+_SENTENCE_END = regex.compile(r"(?r)[.?!…。？！؟।။។།][\p{Pe}\p{Pf}\"'\s]*\Z")
 _INNER_BOUNDARY = regex.compile(r'(?<=\s)(?=\S)|(?<=[。？！])(?=")')
 
 
@@ -24,7 +25,7 @@ def resegment_text(hypothesis: str, references: Sequence[str], *, name: str = "t
     tokens, reference_lines = _split_at_cuts(hypothesis), list(map(_split_at_cuts, references))
     reference_tokens = list(chain.from_iterable(reference_lines))
     check_word_count(max(len(tokens), len(reference_tokens)), location=name)
-    ends, reference_ends = ([bool(_SENTENCE_END.match(token)) for token in side] for side in (tokens, reference_tokens))
+    ends, reference_ends = (list(map(_ends_sentence, side)) for side in (tokens, reference_tokens))
     if not (any(ends) and any(reference_ends)):
         ends, reference_ends = [False] * len(ends), [False] * len(reference_ends)
     units, offsets = _create_units(tokens, ends)
@@ -40,6 +41,10 @@ def resegment_text(hypothesis: str, references: Sequence[str], *, name: str = "t
             cuts.append(next((cut for cut in range(max(first, 1), last) if ends[cut - 1]), last))
     lines = ["".join(tokens[start:stop]).strip() for start, stop in pairwise([*cuts, len(tokens)])]
     return lines[: len(references)]
+
+
+def _ends_sentence(token: str) -> bool:
+    return bool(_SENTENCE_END.match(canonicalize_text(token)))
 
 
 def _split_at_cuts(text: str) -> list[str]:

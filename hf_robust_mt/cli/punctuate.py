@@ -15,6 +15,7 @@ from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS
 from hf_robust_mt.io.output import STANDARD_OUTPUT_PATHS, open_output
 from hf_robust_mt.io.segment_output import open_segment_output
 from hf_robust_mt.io.segments import check_readable, iterate_segment_batches, read_aligned_segments
+from hf_robust_mt.io.specification import parse_specification
 from hf_robust_mt.punctuation.punctuator import Punctuator
 from hf_robust_mt.punctuation.scoring import MarkScores, score_punctuation
 
@@ -62,7 +63,12 @@ def run_command(arguments: argparse.Namespace) -> None:
     has_output_file = arguments.output not in (None, *STANDARD_OUTPUT_PATHS)
     with open_segment_output(arguments.output, template=arguments.input) as write_segments:
         lines = Punctuator.from_pretrained(arguments.model).punctuate_segments(lines)
-        scores = score_punctuation(lines, references)
+        scores = score_punctuation(
+            lines,
+            references,
+            hypothesis_name=parse_specification(arguments.input).name,
+            reference_name=parse_specification(arguments.reference).name,
+        )
         if has_output_file or not arguments.json:
             write_segments(lines)
     with open_output(None) if has_output_file or arguments.json else nullcontext(sys.stderr) as stream:

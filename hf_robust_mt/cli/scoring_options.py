@@ -28,5 +28,5 @@ def add_tokenization_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--target-language",
         metavar="CODE",
-        help="language of the references, such as de or zh (default: Chinese and Japanese are detected)",
+        help="language of the references, such as de or zh (default: scripts without spaces are detected)",
     )

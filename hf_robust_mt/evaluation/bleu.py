@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sacrebleu.metrics.bleu import MAX_NGRAM_ORDER
 
-from hf_robust_mt.evaluation.corpus import SegmentIndices
+from hf_robust_mt.evaluation.corpus import SegmentIndices, canonicalize_sides
 from hf_robust_mt.evaluation.ngrams import Sides, count_matches, count_ngrams, get_lengths, split_into_batches
 from hf_robust_mt.evaluation.tokenization import TOKEN_ID_FORMAT, BleuTokenizer, TokenEncoder
 
@@ -28,8 +28,9 @@ class BleuStatistics:
     """The sufficient statistics of BLEU and the signature of the settings that produced them.
 
     Attributes:
-        counts: (segment_count, 10): the hypothesis length, the closest reference length, the matching n-gram
-            counts of orders 1 to 4, and the hypothesis n-gram counts of orders 1 to 4.
+        counts: (segment_count, 11): the hypothesis length, the closest reference length, the matching n-gram
+            counts of orders 1 to 4, the hypothesis n-gram counts of orders 1 to 4, and 1 if every non-empty
+            reference has a 4-gram.
     """
 
     counts: NDArray[np.int64]
@@ -42,7 +43,7 @@ class BleuStatistics:
             bleu=float(compute_bleu(totals)),
             ngram_precision=float(_compute_ngram_precision(totals)),
             length_ratio=hypothesis_length / reference_length if reference_length else 0.0,
-            signature=self.signature,
+            signature=self.signature if totals[-1] else self.signature.replace("|eff:no|", "|eff:yes|"),
         )
 
     def sum_matches(self) -> NDArray[np.int64]:
@@ -54,17 +55,24 @@ class BleuStatistics:
 
 
 def compute_bleu(counts: NDArray[np.number]) -> NDArray[np.float64]:
-    """Reduce counts (..., 10), each summed over a set of segments, to scores (...) from 0 to 100."""
+    """Reduce counts (..., 11), each summed over a set of segments, to scores (...) from 0 to 100."""
     log_brevity_penalty = np.minimum(1 - counts[..., 1] / np.maximum(counts[..., 0], 1), 0)
     return np.exp(log_brevity_penalty) * _compute_ngram_precision(counts)
 
 
 def _compute_ngram_precision(counts: NDArray[np.number]) -> NDArray[np.float64]:
-    """Return the geometric mean of the precisions. The k-th order without a match is smoothed to 2**-k matches."""
-    matches, totals = np.split(counts[..., 2:], 2, axis=-1)
+    """Return the geometric mean of the precisions. The k-th order without a match is smoothed to 2**-k matches.
+
+    Where the references have no 4-gram, a perfect output has none either. The orders that the hypotheses lack are
+    then omitted, which is sacreBLEU's effective order.
+    """
+    matches, totals = np.split(counts[..., 2:-1], 2, axis=-1)
+    has_order = totals > 0
     smoothed_matches = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=-1))
-    geometric_means = np.exp(np.log(smoothed_matches / np.maximum(totals, 1)).mean(axis=-1))
-    return np.where(matches.any(axis=-1) & totals.all(axis=-1), 100 * geometric_means, 0.0)
+    log_precisions = np.log(smoothed_matches / np.maximum(totals, 1)) * has_order
+    geometric_means = np.exp(log_precisions.sum(axis=-1) / np.maximum(has_order.sum(axis=-1), 1))
+    is_defined = matches.any(axis=-1) & (has_order.all(axis=-1) | (counts[..., -1] == 0))
+    return np.where(is_defined, 100 * geometric_means, 0.0)
 
 
 def collect_bleu_statistics(
@@ -72,9 +80,10 @@ def collect_bleu_statistics(
 ) -> list[BleuStatistics]:
     """Collect the statistics of each system. The references are tokenized once."""
     encoder = TokenEncoder(tokenizer)
-    batches = split_into_batches([*hypothesis_sets, *reference_sets])
+    sides, signature_suffix = canonicalize_sides([*hypothesis_sets, *reference_sets])
+    batches = split_into_batches(sides)
     batch_counts = [_count_batch(batch, encoder, system_count=len(hypothesis_sets)) for batch in batches]
-    signature = tokenizer.format_signature(reference_count=len(reference_sets))
+    signature = tokenizer.format_signature(reference_count=len(reference_sets)) + signature_suffix
     return [BleuStatistics(counts=counts, signature=signature) for counts in np.concatenate(batch_counts, axis=1)]
 
 
@@ -84,11 +93,13 @@ def stack_bleu_counts(
     """Build `BleuStatistics.counts` from (segment_count,), (reference_count, segment_count) and (segment_count, 4)."""
     closest_lengths = _select_closest_lengths(hypothesis_lengths, reference_lengths)
     totals = count_ngrams(hypothesis_lengths, MAX_NGRAM_ORDER)
-    return np.column_stack([hypothesis_lengths, closest_lengths, matches, totals])
+    is_long = reference_lengths >= MAX_NGRAM_ORDER
+    has_all_orders = is_long.any(axis=0) & (is_long | (reference_lengths == 0)).all(axis=0)
+    return np.column_stack([hypothesis_lengths, closest_lengths, matches, totals, has_all_orders])
 
 
 def _count_batch(sides: Sides, encoder: TokenEncoder, *, system_count: int) -> NDArray[np.int64]:
-    """Return (system_count, segment_count, 10)."""
+    """Return (system_count, segment_count, 11)."""
     encoded_sides = [list(map(encoder.encode_segment, side)) for side in sides]
     lengths = get_lengths(encoded_sides) // TOKEN_ID_FORMAT.size
     token_ids = np.frombuffer(b"".join(chain.from_iterable(encoded_sides)), dtype=TOKEN_ID_FORMAT.format)

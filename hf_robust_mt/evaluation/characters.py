@@ -11,7 +11,7 @@ from sacrebleu.metrics.chrf import CHRF
 
 from hf_robust_mt.evaluation.bleu import BleuStatistics, stack_bleu_counts
 from hf_robust_mt.evaluation.chrf import ChrfStatistics, format_chrf_signature, stack_chrf_counts
-from hf_robust_mt.evaluation.corpus import check_corpus
+from hf_robust_mt.evaluation.corpus import canonicalize_sides, check_corpus
 from hf_robust_mt.evaluation.ngrams import Sides, count_matches, get_lengths, split_into_batches
 from hf_robust_mt.evaluation.tokenization import load_tokenizer
 
@@ -28,13 +28,14 @@ def collect_character_statistics(
     hypotheses: Sequence[str], reference_sets: Sides, *, lowercase: bool = False
 ) -> CharacterStatistics:
     check_corpus(hypotheses, reference_sets)
-    batch_counts = [_count_batch(batch, lowercase) for batch in split_into_batches([hypotheses, *reference_sets])]
+    sides, signature_suffix = canonicalize_sides([hypotheses, *reference_sets])
+    batch_counts = [_count_batch(batch, lowercase) for batch in split_into_batches(sides)]
     chrf_counts, bleu_counts = map(np.concatenate, zip(*batch_counts, strict=True))
     chrf_signature = format_chrf_signature(reference_count=len(reference_sets), lowercase=lowercase)
     bleu_signature = load_tokenizer("char", lowercase=lowercase).format_signature(reference_count=len(reference_sets))
     return CharacterStatistics(
-        chrf=ChrfStatistics(counts=chrf_counts, signature=chrf_signature),
-        bleu=BleuStatistics(counts=bleu_counts, signature=bleu_signature),
+        chrf=ChrfStatistics(counts=chrf_counts, signature=chrf_signature + signature_suffix),
+        bleu=BleuStatistics(counts=bleu_counts, signature=bleu_signature + signature_suffix),
     )
 
 

@@ -9,7 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from sacrebleu.metrics.bleu import MAX_NGRAM_ORDER
 
 from hf_robust_mt.evaluation.ngrams import count_ngrams, count_shared_ngrams
-from hf_robust_mt.text.words import split_words_and_marks
+from hf_robust_mt.text.normalization import canonicalize_text
+from hf_robust_mt.text.words import split_spelled_words
+
+MAX_UNIT_STEP_THRESHOLD = 10
 
 
 def compute_agreements(texts: Sequence[str], probabilities: ArrayLike) -> NDArray[np.float64]:
@@ -18,7 +21,8 @@ def compute_agreements(texts: Sequence[str], probabilities: ArrayLike) -> NDArra
     Args:
         probabilities: (text_count,), or (text_count, distribution_count) for that many scores per text.
     """
-    return compute_token_agreements([split_words_and_marks(text.lower()) for text in texts], probabilities)
+    token_lists = [split_spelled_words(canonicalize_text(text).lower()) for text in texts]
+    return compute_token_agreements(token_lists, probabilities)
 
 
 def compute_token_agreements(token_lists: Sequence[Sequence[str]], probabilities: ArrayLike) -> NDArray[np.float64]:
@@ -31,7 +35,9 @@ def compute_token_agreements(token_lists: Sequence[Sequence[str]], probabilities
         threshold = 0
         while counts.size:  # The clipped count of an n-gram is the number of thresholds that both counts exceed.
             exceeds = (counts > threshold).astype(np.float32)
-            matches += exceeds @ (exceeds.T @ weights.astype(np.float32))
-            counts = counts[:, counts.max(axis=0) > (threshold := threshold + 1)]
+            # No count lies between these two thresholds. Skipping them matters only for very frequent n-grams.
+            step = int(counts[counts > threshold].min()) - threshold if threshold > MAX_UNIT_STEP_THRESHOLD else 1
+            matches += step * (exceeds @ (exceeds.T @ weights.astype(np.float32)))
+            counts = counts[:, counts.max(axis=0) > (threshold := threshold + step)]
     totals = count_ngrams(lengths, MAX_NGRAM_ORDER).sum(axis=1)
     return 2 * matches / np.add.outer(totals, totals @ weights)

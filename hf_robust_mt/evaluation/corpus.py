@@ -1,4 +1,4 @@
-"""Validation of the hypotheses and references that every score takes."""
+"""Validation and canonical form of the hypotheses and references that every score takes."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -7,8 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.text.normalization import canonicalize_text
+from hf_robust_mt.text.scripts import UNSPACED_PATTERN
+
+# Ends a signature if sacreBLEU gives the score only for the canonical form of the texts.
+CANONICAL_SIGNATURE_SUFFIX = "|unicode:canonical"
+ZERO_WIDTH_SPACE = "\u200b"
 
 type SegmentIndices = list[int] | NDArray[np.intp]
+
+
+def canonicalize_sides(sides: Sequence[Sequence[str]]) -> tuple[list[list[str]], str]:
+    """Return the segments that BLEU and chrF compare, and the suffix of their signatures."""
+    canonical_sides = [[item if item.isascii() else _canonicalize_segment(item) for item in side] for side in sides]
+    return canonical_sides, "" if canonical_sides == list(map(list, sides)) else CANONICAL_SIGNATURE_SUFFIX
+
+
+def _canonicalize_segment(segment: str) -> str:
+    if ZERO_WIDTH_SPACE in segment and UNSPACED_PATTERN.search(segment):  # WMT's official Chinese scores count it.
+        return ZERO_WIDTH_SPACE.join(map(canonicalize_text, segment.split(ZERO_WIDTH_SPACE)))
+    return canonicalize_text(segment)
 
 
 def check_segment_counts(hypothesis_count: int, other_count: int, *, other_name: str) -> None:

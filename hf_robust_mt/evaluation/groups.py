@@ -1,11 +1,11 @@
 """Partition of the segments by document, by translator or by the labels of a file."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.records import SegmentRecord
+from hf_robust_mt.text.normalization import canonicalize_text
 
 RECORD_FIELDS_BY_GROUPING = {"document": "document_id", "translator": "translator"}
 
@@ -23,8 +23,8 @@ def get_record_labels(record_sets: Mapping[str, Sequence[SegmentRecord]], group_
 
 
 def group_segments(labels: Iterable[str]) -> dict[str, list[int]]:
-    """Return the segment indices of each label, in order of first appearance. Labels are stripped and in NFC."""
+    """Return the segment indices of each label, in order of first appearance. Labels are stripped and canonical."""
     groups = defaultdict(list)
     for index, label in enumerate(labels):
-        groups[unicodedata.normalize("NFC", " ".join(label.split()))].append(index)
+        groups[" ".join(canonicalize_text(label).split())].append(index)
     return dict(groups)

@@ -73,7 +73,7 @@ class _BleuBasedMetric(_CorpusMetric):
 
 
 class BleuMetric(_BleuBasedMetric):
-    """Corpus BLEU from 0 to 100, with its sacreBLEU signature."""
+    """Corpus BLEU from 0 to 100, with its signature."""
 
     result_names = ("bleu", "signature")
 

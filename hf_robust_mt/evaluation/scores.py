@@ -1,4 +1,4 @@
-"""Corpus scores of hypotheses against one or more reference sets, equal to sacreBLEU's."""
+"""Corpus scores of hypotheses against one or more reference sets, equal to sacreBLEU's on canonical text."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -34,7 +34,7 @@ def score_corpus(
         hypotheses: One string per segment.
         reference_sets: One sequence per reference file, each aligned with `hypotheses`.
         lowercase: Ignore case in every score.
-        tokenize: A sacreBLEU tokenizer name. Overrides `target_language`.
+        tokenize: `icu` or a sacreBLEU tokenizer name. Overrides `target_language`.
         target_language: Selects the tokenizer. Without it, the script of the references does.
     Raises:
         InputError: The segment counts differ, there is nothing to score, or the tokenizer is unavailable.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.evaluation.bleu import BleuStatistics, compute_bleu
-from hf_robust_mt.evaluation.corpus import check_segment_counts
+from hf_robust_mt.evaluation.corpus import CANONICAL_SIGNATURE_SUFFIX, check_segment_counts
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def compare_systems(
     systems. The p-value is the fraction of them whose magnitude is at least that of the observed difference.
     """
     check_segment_counts(len(statistics.counts), len(baseline_statistics.counts), other_name="the baseline")
-    if statistics.signature != baseline_statistics.signature:
+    if len({item.signature.removesuffix(CANONICAL_SIGNATURE_SUFFIX) for item in (statistics, baseline_statistics)}) > 1:
         raise InputError(
             f"signatures differ: {statistics.signature} and {baseline_statistics.signature}. "
             "Collect the statistics of both systems with the same settings."

@@ -12,6 +12,8 @@ from hf_robust_mt import __version__
 from hf_robust_mt.alignment.edits import EditType, WordAlignment, align_words, check_word_count
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.evaluation.corpus import SegmentIndices, check_corpus
+from hf_robust_mt.text.normalization import unify_capitals
+from hf_robust_mt.text.scripts import SEGMENTED_PATTERN, format_icu_signature
 from hf_robust_mt.text.words import split_words
 
 ERROR_TYPES = (EditType.SUBSTITUTION, EditType.INSERTION, EditType.DELETION)
@@ -79,15 +81,20 @@ def collect_wer_statistics(
         InputError: The segment counts differ, the references contain no word, or a segment is too long.
     """
     check_corpus(hypotheses, [references], reference_name=reference_name)
+    if normalize:
+        hypotheses, references = zip(*map(unify_capitals, zip(hypotheses, references, strict=True)), strict=True)
     reference_words = _split_segments(references, normalize=normalize, name=reference_name)
     hypothesis_words = _split_segments(hypotheses, normalize=normalize, name=hypothesis_name)
     if not any(reference_words):
         raise InputError(f"{reference_name}: no words remain after normalization. Expected at least one word.")
     alignments = list(map(align_words, reference_words, hypothesis_words))
+    settings = f"normalize:{'yes' if normalize else 'no'}|han-kana:char"
+    if any(not text.isascii() and SEGMENTED_PATTERN.search(text) for text in references):
+        settings += f"|words:{format_icu_signature()}"
     return WerStatistics(
         counts=np.array(list(map(_count_errors, alignments)), dtype=np.int64),
         alignments=alignments,
-        signature=f"normalize:{'yes' if normalize else 'no'}|han-kana:char|hf-robust-mt:{__version__}",
+        signature=f"{settings}|hf-robust-mt:{__version__}",
     )
 
 

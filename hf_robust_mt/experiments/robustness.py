@@ -123,7 +123,7 @@ def measure_robustness(corpus: SpeechCorpus, systems: Sequence[SystemTranslation
         systems=[_measure_system(corpus, system, baseline, bins) for system in systems],
         confusions=count_confusions(corpus.wer_statistics.alignments),
         worst_segments=[_create_example(corpus, systems, index) for index in _select_worst_segments(corpus, baseline)],
-        signature=baseline.asr.statistics.signature,
+        signature=baseline.asr.statistics.compute_scores().signature,
     )
 
 

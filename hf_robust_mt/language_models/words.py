@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.text.scripts import UNSPACED_PATTERN
-from hf_robust_mt.text.words import split_words, split_words_and_marks
+from hf_robust_mt.text.words import split_han_words, split_words_and_marks
 
 SPECIAL_WORDS = ("<unk>", "<s>", "</s>")
 UNKNOWN_ID, START_ID, END_ID = range(3)
 TOKENIZATIONS: dict[str, Callable[[str], list[str]]] = {
     "space": str.split,
-    "han": lambda text: split_words(text, normalize=False),
+    "han": split_han_words,
     "marks": split_words_and_marks,
 }
 # Chinese or Japanese text whose runs between spaces are longer than this is unsegmented.

@@ -2,13 +2,21 @@
 
 import re
 import unicodedata
+from itertools import chain
 
-from hf_robust_mt.text.scripts import UNSPACED_RANGES
+from hf_robust_mt.text.scripts import (
+    DICTIONARY_RANGES,
+    SEGMENTED_PATTERN,
+    TSHEG_RANGES,
+    UNSPACED_RANGES,
+    split_dictionary_words,
+)
 
 _UNSPACED_PATTERN = re.compile(f"[{UNSPACED_RANGES}]")  # Each of these characters is a token.
 _TOKEN_PATTERN = re.compile(
     rf"([{UNSPACED_RANGES}]|(?<![^\s{UNSPACED_RANGES}])(?:[^\w\s]|_)*+[^\W{UNSPACED_RANGES}][^\s{UNSPACED_RANGES}]*)"
 )
+_UNSPACED_JOINT = re.compile(f"[{UNSPACED_RANGES}{DICTIONARY_RANGES}{TSHEG_RANGES}]{{2}}")
 _WORD_PATTERN = re.compile(r"[^\W_](?:.*[^\W_])?")
 
 
@@ -18,17 +26,22 @@ def split_tokens(text: str) -> tuple[list[str], list[str]]:
     A separator consists of whitespace and standalone marks. The first and the last may be empty.
     """
     parts = _TOKEN_PATTERN.split(text)
-    return parts[1::2], parts[::2]
+    if text.isascii() or not SEGMENTED_PATTERN.search(text):
+        return parts[1::2], parts[::2]
+    word_lists, separators = list(map(split_dictionary_words, parts[1::2])), parts[:1]
+    for words, separator in zip(word_lists, parts[2::2], strict=True):
+        separators += [""] * (len(words) - 1) + [separator]
+    return list(chain.from_iterable(word_lists)), separators
 
 
 def separate_characters(text: str) -> str:
-    """Put spaces around the characters that are tokens by themselves, so that `str.split` finds every token."""
-    return text if text.isascii() else _UNSPACED_PATTERN.sub(r" \g<0> ", text)
+    """Put spaces between the tokens of the scripts without spaces, so that `str.split` finds every token."""
+    return text if text.isascii() else _UNSPACED_PATTERN.sub(r" \g<0> ", " ".join(split_dictionary_words(text)))
 
 
 def concatenate_tokens(first_token: str, second_token: str) -> str:
     """Join with a space, unless both tokens are in a script without spaces or one is empty."""
-    is_unspaced = _UNSPACED_PATTERN.match(first_token[-1:]) and _UNSPACED_PATTERN.match(second_token)
+    is_unspaced = _UNSPACED_JOINT.match(first_token[-1:] + second_token[:1])
     return first_token + second_token if is_unspaced else f"{first_token} {second_token}".strip()
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-from hf_robust_mt.text.tokens import split_tokens
+from hf_robust_mt.text.tokens import split_character_tokens
 
 
 class Mark(enum.IntEnum):
@@ -109,4 +109,4 @@ def parse_token(token: str) -> Word:
 
 
 def parse_words(line: str) -> list[Word]:
-    return list(map(parse_token, split_tokens(line)))
+    return list(map(parse_token, split_character_tokens(line)))

@@ -1,7 +1,7 @@
 """Restoration of punctuation and case in lines of any length."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, batched, pairwise
+from itertools import accumulate, batched, chain, islice, pairwise
 from pathlib import Path
 from threading import Event
 from typing import NamedTuple, Self
@@ -18,7 +18,9 @@ from hf_robust_mt.modeling.search_batches import map_in_threads, pad_sources
 from hf_robust_mt.neural.loading import guard_model_read, load_tokenizer, load_weights, select_device
 from hf_robust_mt.punctuation.encoding import WINDOW_TOKEN_COUNT, WordEncoder
 from hf_robust_mt.punctuation.labels import SENTENCE_FINAL_MARKS, Case, Mark, Word, parse_token
-from hf_robust_mt.text.tokens import split_tokens
+from hf_robust_mt.text.normalization import canonicalize_text
+from hf_robust_mt.text.scripts import SEGMENTED_PATTERN
+from hf_robust_mt.text.tokens import split_character_tokens
 
 FORMAT_VERSION = 1
 CONTEXT_TOKEN_COUNT = 12  # At each edge of a window, where the neighbouring window predicts.
@@ -59,10 +61,19 @@ class Punctuator:
 
     def punctuate_segments(self, lines: Sequence[str]) -> list[str]:
         """Return the words of each line with new marks and case. Marks that a line already has are replaced."""
-        return ["".join(tokens).rstrip() for tokens in self.punctuate_tokens(list(map(split_tokens, lines)))]
+        token_lists = self._punctuate_character_tokens(list(map(split_character_tokens, lines)))
+        return ["".join(tokens).rstrip() for tokens in token_lists]
 
     def punctuate_tokens(self, token_lists: Sequence[Sequence[str]]) -> list[list[str]]:
         """Return one token for each token of `split_tokens`."""
+        part_lists = [list(map(_split_model_units, tokens)) for tokens in token_lists]
+        outputs = self._punctuate_character_tokens([list(chain.from_iterable(parts)) for parts in part_lists])
+        return [
+            ["".join(islice(output, len(parts))) for parts in token_parts]
+            for output, token_parts in zip(map(iter, outputs), part_lists, strict=True)
+        ]
+
+    def _punctuate_character_tokens(self, token_lists: Sequence[Sequence[str]]) -> list[list[str]]:
         word_lists = [list(map(parse_token, tokens)) for tokens in token_lists]
         if not any(word_lists):
             return [[] for _ in word_lists]
@@ -74,7 +85,8 @@ class Punctuator:
 
     def _predict_labels(self, word_lists: Sequence[Sequence[Word]]) -> Tensor:
         """Return (word_count, mark_count, case_count) probabilities for the words of all lines."""
-        token_ids, last_indices = self._encoder.encode_words([word.key for words in word_lists for word in words])
+        keys = [self._select_spelling(word.key) for words in word_lists for word in words]
+        token_ids, last_indices = self._encoder.encode_words(keys)
         line_boundaries = np.append(0, last_indices + 1)[list(accumulate(map(len, word_lists), initial=0))]
         windows = [window for span in pairwise(line_boundaries.tolist()) for window in _iterate_windows(*span)]
         windows.sort(key=lambda window: window.start - window.stop)
@@ -92,6 +104,12 @@ class Punctuator:
         batch_size = CPU_WINDOW_COUNT if self.model.device.type == "cpu" else GPU_WINDOW_COUNT
         map_in_threads(predict_batch, list(batched(windows, batch_size)), Event())
         return probabilities[torch.from_numpy(last_indices)].view(-1, len(Mark), len(Case))
+
+    def _select_spelling(self, key: str) -> str:
+        """Return the canonical form of `key`, unless the model was trained on this other form."""
+        if (canonical_key := canonicalize_text(key)) == key:
+            return key
+        return canonical_key if self.tokenizer.convert_tokens_to_ids(key) == self.tokenizer.unk_token_id else key
 
     def _format_words(self, words: Sequence[Word], probabilities: Tensor) -> list[str]:
         mark_scores = probabilities.sum(dim=2)
@@ -111,6 +129,10 @@ class Punctuator:
             else:
                 is_initial = previous_mark in SENTENCE_FINAL_MARKS and case == Case.LOWER
                 yield word.apply_case(Case.CAPITALIZED if is_initial else Case(case), self._mixed_forms)
+
+
+def _split_model_units(token: str) -> list[str]:
+    return split_character_tokens(token) if SEGMENTED_PATTERN.search(token) else [token]
 
 
 def _iterate_windows(start: int, stop: int) -> Iterator[Window]:

@@ -1,9 +1,11 @@
-"""Punctuation handling, and the normalization rules that a tokenizer stores.
+"""The forms in which texts are compared, punctuation handling, and the normalization rules that a tokenizer stores.
 
 Normalization never breaks a word or a number: `it's`, `well-known`, `2.50`, `-3` and combining marks stay whole.
 """
 
+import re
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 import regex
@@ -22,16 +24,65 @@ _APOSTROPHE_VARIANT = r"[’‘ʼ]|(?<=\p{L}) \u0301(?=\p{L})"
 JOINER = "\uffed"
 # The marks that a recogniser writes after a word.
 TRANSCRIPT_MARKS = ",.?!;:，。？！"
+# The soft hyphen, the zero-width space, the word joiner and the direction marks. ZWJ and ZWNJ are spelling.
+INVISIBLE_RANGES = "\u00ad\u034f\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff"
 
+_INVISIBLE = re.compile(f"[{INVISIBLE_RANGES}]")
+# Applied after NFKC and `str.lower`, which leave or create these variants.
+_FOLDED_FORMS = {
+    "i\u0307": "i",  # From the Turkish dotted capital I.
+    "\u03c2": "\u03c3",  # The final sigma.
+    "\u2010": "-",
+    "\u0e4d\u0e32": "\u0e33",  # ICU's dictionaries have the composed Thai and Lao vowel am.
+    "\u0ecd\u0eb2": "\u0eb3",
+    "\ufe0e": "",  # The selectors of text and emoji presentation.
+    "\ufe0f": "",
+}
+_FINAL_SIGMA = re.compile(r"(?<=\w)\u03c3\b")
+# Lowercasing the capitals of these letters does not restore them: sharp s, dotless i and Greek vowels with an accent.
+_IRREVERSIBLE_LETTER = re.compile("[ßıάέήίόύώ]")
+_GREEK_ACCENT_REMOVAL = str.maketrans("ΆΈΉΊΌΎΏ", "ΑΕΗΙΟΥΩ")
+_LETTER_RUN = re.compile(r"\w+")
 _PUNCTUATION = regex.compile(PUNCTUATION_PATTERN)
 _APOSTROPHE = regex.compile(_APOSTROPHE_VARIANT)
 _FINAL_MARK = regex.compile(r"(?r)([.?!。？！؟।])[\p{Pe}\p{Pf}\"'\s]*\Z")
 _CANONICAL_FINAL_MARKS = {"。": ".", "।": ".", "？": "?", "؟": "?", "！": "!"}
 
 
+def canonicalize_text(text: str) -> str:
+    """Return the form in which every score and vote compares text: NFC, without `INVISIBLE_RANGES`."""
+    return text if text.isascii() else unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+
+
 def fold_text(text: str) -> str:
-    """Apply the source rules that precede punctuation removal: NFKC, lowercase and one form of the apostrophe."""
-    return text.lower() if text.isascii() else _APOSTROPHE.sub("'", unicodedata.normalize("NFKC", text).lower())
+    """Return the canonical form in NFKC and lowercase, with one form of the apostrophe and of the hyphen."""
+    if text.isascii():
+        return text.lower()
+    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).lower()
+    for variant, folded_form in _FOLDED_FORMS.items():
+        text = text.replace(variant, folded_form)
+    return _APOSTROPHE.sub("'", _FINAL_SIGMA.sub("\u03c2", text) if "\u03c3" in text else text)
+
+
+def unify_capitals(texts: Sequence[str]) -> Sequence[str]:
+    """Give a word in capitals its lowercase spelling from any of `texts`, where `str.lower` cannot derive it.
+
+    `STRASSE` becomes `Straße`. Unlike case folding, this keeps `Masse` and `Maße` distinct.
+    """
+    if (joined_text := " ".join(texts)).isascii():
+        return texts
+    if not _IRREVERSIBLE_LETTER.search(joined_text := unicodedata.normalize("NFC", joined_text)):
+        return texts
+    words = set(_LETTER_RUN.findall(canonicalize_text(joined_text)))
+    spellings = {
+        capitals: word
+        for word in sorted(filter(_IRREVERSIBLE_LETTER.search, words))  # A lowercase initial sorts last, and wins.
+        for capitals in (word.upper().translate(_GREEK_ACCENT_REMOVAL), word.replace("i", "İ").upper(), word.title())
+        if capitals in words and capitals.lower() != word.lower()
+    }
+    if not spellings:
+        return texts
+    return [_LETTER_RUN.sub(lambda match: spellings.get(match[0], match[0]), canonicalize_text(text)) for text in texts]
 
 
 def remove_punctuation(text: str) -> str:

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sacrebleu.tokenizers import tokenizer_ja_mecab
+from sacrebleu.tokenizers import tokenizer_ja_mecab, tokenizer_ko_mecab
 from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 from sacrebleu.tokenizers.tokenizer_zh import TokenizerZh
 
@@ -28,10 +28,12 @@ def test_tokens_equal_sacrebleu_tokens(name, sacrebleu_tokenizer, segment):
         ("zho_Hans", "text", "zh"),
         (">>cmn_Hant<<", "text", "zh"),
         ("Chinese", "text", "zh"),
-        ("jpn_Jpan", "text", "ja-mecab"),
-        ("ko_KR", "text", "ko-mecab"),
+        ("tha_Thai", "text", "icu"),
         ("kok", "text", "13a"),
-        ("en", "我今天去学习", "13a"),
+        ("wuu", "我今天去学习", "zh"),
+        (None, "ฉันจะไปตลาด", "icu"),
+        (None, "我今天去学习我今天去学习 ฉันจะไปตลาด", "icu"),
+        (None, "the word ตลาด means a market", "13a"),
         (None, "我用 Transformers 训练模型", "zh"),
         (None, "the word 学习 means to study", "13a"),
         (None, "今日は学校に行きます", "char"),
@@ -40,6 +42,29 @@ def test_tokens_equal_sacrebleu_tokens(name, sacrebleu_tokenizer, segment):
 )
 def test_tokenizer_is_selected_by_language_then_script(target_language, reference, expected_name):
     assert select_tokenizer_name(target_language, [["", reference]]) == expected_name
+
+
+@pytest.mark.parametrize(
+    ("language", "reference", "mecab_name", "fallback_name"),
+    [("jpn_Jpan", "今日は学校に行きます", "ja-mecab", "char"), ("ko_KR", "오늘 학교에 갑니다", "ko-mecab", "13a")],
+)
+def test_script_selects_the_tokenizer_without_mecab(
+    language, reference, mecab_name, fallback_name, monkeypatch, caplog
+):
+    monkeypatch.setattr(tokenization, "_is_installed", tokenization._is_installed.__wrapped__)
+    monkeypatch.setattr(tokenization, "load_tokenizer", BleuTokenizer)
+    for module in (tokenizer_ja_mecab, tokenizer_ko_mecab):
+        monkeypatch.setattr(module, "MeCab", None)
+    assert select_tokenizer_name(language, [[reference]]) == fallback_name
+    assert "pip install 'sacrebleu[" in caplog.text
+    monkeypatch.setattr(tokenization, "load_tokenizer", lambda name, lowercase: None)
+    assert select_tokenizer_name(language, [[reference]]) == mecab_name
+
+
+@pytest.mark.parametrize(("english_count", "expected_name"), [(5, "icu"), (500, "13a")])
+def test_mixed_corpus_is_split_in_every_script(english_count, expected_name):
+    references = ["we walk home at night"] * english_count + ["我今天去学习"]
+    assert select_tokenizer_name(None, [references]) == expected_name
 
 
 def test_unknown_tokenizer_is_rejected():

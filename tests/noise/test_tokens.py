@@ -13,7 +13,7 @@ from hf_robust_mt.noise.tokens import (
 
 
 @settings(derandomize=True, database=None, deadline=None)
-@given(st.text() | st.text(" \t\r\x1c\u00a0\u2028a1_?\u0301我。"))
+@given(st.text() | st.text(" \t\r\x1c\u00a0\u2028a1_?\u0301我。ไปང་"))
 def test_splitting_is_lossless(text):
     tokens, separators = split_tokens(text)
     assert join_tokens(tokens, separators) == text

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hf_robust_mt.text.tokens import join_texts, split_tokens, terminate_text
+from hf_robust_mt.text.tokens import join_texts, split_character_tokens, split_tokens, terminate_text
 
 
 @pytest.mark.parametrize(
@@ -11,7 +11,8 @@ from hf_robust_mt.text.tokens import join_texts, split_tokens, terminate_text
         ('He said: "it\'s 2.50."', ["He ", "said: ", "\"it's ", '2.50." ']),
         ("hello . A & B", ["hello . ", "A ", "& ", "B "]),
         ("我是Allan，来自《AI》。", ["我", "是", "Allan，", "来", "自", "《AI》。"]),
-        ("น้ำ", ["น้", "ำ"]),
+        ("ฉันชอบ\u200bน้ำ, 25บาท", ["ฉัน", "ชอบ\u200b", "น้ำ, ", "25", "บาท"]),
+        ("ང་ཡོད། ཁྱེད་", ["ང་", "ཡོད། ", "ཁྱེད་"]),
         ("... ", ["... "]),
         (" \t", []),
     ],
@@ -20,10 +21,13 @@ def test_split_tokens(text, expected):
     assert split_tokens(text) == expected
 
 
-@given(st.text(' \t\u00a0\x1c\u2028ab.,"(好，。\u0301'))
+@given(st.text(' \t\u00a0\x1c\u2028ab.,"(好，。\u0301\u200b\u200c\u00adไป๒ང་'))
 def test_tokens_preserve_text(text):
-    tokens = split_tokens(text)
-    assert "".join(tokens) == terminate_text(text)
+    assert "".join(split_tokens(text)) == "".join(split_character_tokens(text)) == terminate_text(text)
+
+
+def test_stored_punctuators_read_thai_by_character():
+    assert split_character_tokens("น้ำ ང་ཡོད") == ["น้", "ำ ", "ང་ཡོད "]
 
 
 def test_join_texts_adds_no_space_to_chinese():
