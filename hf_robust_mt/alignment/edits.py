@@ -7,7 +7,7 @@ that takes linear memory and O(reference_length * hypothesis_length / 64) time. 
 
 import enum
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Levenshtein
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.text.tokens import split_tokens
 
 MAX_WORD_COUNT = 100_000
 WINDOW_WORD_COUNT = 1000  # Of both sequences together.
@@ -88,6 +89,12 @@ def check_word_count(word_count: int, *, location: str) -> None:
             f"{location}: the segment has {word_count:,} words, and at most {MAX_WORD_COUNT:,} can be aligned. "
             "Split it into shorter segments."
         )
+
+
+def check_segment_lengths(segments: Iterable[str], *, name: str) -> None:
+    for line_number, segment in enumerate(segments, start=1):
+        if len(segment) > MAX_WORD_COUNT:
+            check_word_count(len(split_tokens(segment)), location=f"{name}:{line_number}")
 
 
 def _iterate_matches(reference_start: int, hypothesis_start: int, *, reference_stop: int) -> Iterator[Edit]:

@@ -1,7 +1,9 @@
 """`robust-mt combine`."""
 
 import argparse
+from collections.abc import Sequence
 
+from hf_robust_mt.alignment.edits import check_segment_lengths
 from hf_robust_mt.cli.parsing import (
     CommandParser,
     add_output_option,
@@ -14,6 +16,7 @@ from hf_robust_mt.errors import UsageError
 from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS
 from hf_robust_mt.io.segment_output import open_segment_output
 from hf_robust_mt.io.segments import check_inputs, read_aligned_segments
+from hf_robust_mt.io.specification import parse_specification
 from hf_robust_mt.rescoring.combination import create_untuned_combiner, tune_combiner
 from hf_robust_mt.rescoring.system_selection import select_systems
 from hf_robust_mt.search_options import check_model_count
@@ -41,6 +44,13 @@ def create_parser() -> CommandParser:
     return parser
 
 
+def read_outputs(specifications: Sequence[str]) -> list[list[str]]:
+    outputs = read_aligned_segments(specifications)
+    for specification, lines in zip(specifications, outputs, strict=True):
+        check_segment_lengths(lines, name=parse_specification(specification).name)
+    return outputs
+
+
 def run_command(arguments: argparse.Namespace) -> None:
     check_model_count(system_count := len(arguments.systems), noun="systems")
     tuning_inputs, options = [*arguments.tune_on, *arguments.tune_reference], get_scoring_options(arguments)
@@ -51,9 +61,9 @@ def run_command(arguments: argparse.Namespace) -> None:
     check_inputs([*arguments.systems, *tuning_inputs])
     check_output_option(arguments, SEGMENT_OUTPUT_FORMATS, replaceable_inputs=arguments.systems)
     with open_segment_output(arguments.output, template=arguments.systems[0]) as write_segments:
-        outputs = read_aligned_segments(arguments.systems)
+        outputs = read_outputs(arguments.systems)
         if tuning_inputs:
-            sides = read_aligned_segments(tuning_inputs)
+            sides = read_outputs(tuning_inputs)
             combiner = tune_combiner(
                 sides[:system_count],
                 sides[system_count:],

@@ -1,16 +1,17 @@
 """`robust-mt rover`."""
 
 import argparse
+from collections.abc import Sequence
 
 from hf_robust_mt.cli.parsing import CommandParser, add_output_option, check_output_option
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.ctm import format_ctm_rows
+from hf_robust_mt.io.ctm import Track, format_ctm_rows
 from hf_robust_mt.io.formats import CTM, SEGMENT_OUTPUT_FORMATS
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segment_output import open_segment_output
 from hf_robust_mt.io.specification import InputSpecification
 from hf_robust_mt.io.transcripts import is_ctm_file, read_aligned_transcripts, read_matched_tracks
-from hf_robust_mt.speech.ballots import check_weights
+from hf_robust_mt.speech.ballots import Transcript, check_weights
 from hf_robust_mt.speech.rover import combine_timed_words, combine_transcripts
 
 
@@ -29,6 +30,16 @@ def create_parser() -> CommandParser:
     return parser
 
 
+def format_locations(systems: Sequence[str], key: Track | int, transcripts: Sequence[Transcript]) -> list[str]:
+    """`key` is a track, or the number of a line or of an n-best list."""
+    if isinstance(key, Track):
+        return [f"{system}: recording {key.recording!r}" for system in systems]
+    return [
+        f"{system}:{key}" if isinstance(transcript, str) else f"{system}: segment index {key - 1}"
+        for system, transcript in zip(systems, transcripts, strict=True)
+    ]
+
+
 def run_command(arguments: argparse.Namespace) -> None:
     weights = arguments.weights or [1.0] * len(arguments.systems)
     check_weights(weights, len(arguments.systems))
@@ -39,11 +50,17 @@ def run_command(arguments: argparse.Namespace) -> None:
     )
     if check_output_option(arguments, formats, replaceable_inputs=systems) is not CTM:
         with open_segment_output(arguments.output, template=None if has_times else systems[0]) as write_segments:
-            segments = read_matched_tracks(systems).values() if has_times else read_aligned_transcripts(systems)
-            write_segments(combine_transcripts(transcripts, weights) for transcripts in segments)
+            segments = (
+                read_matched_tracks(systems).items() if has_times else enumerate(read_aligned_transcripts(systems), 1)
+            )
+            write_segments(
+                combine_transcripts(transcripts, weights, names=format_locations(systems, key, transcripts))
+                for key, transcripts in segments
+            )
         return
     if not has_times:
         raise InputError("CTM output needs word times, so every input must be a .ctm file.")
     with open_output(arguments.output) as output:
         for track, word_lists in read_matched_tracks(systems).items():
-            output.writelines(format_ctm_rows(track, combine_timed_words(word_lists, weights)))
+            words = combine_timed_words(word_lists, weights, names=format_locations(systems, track, word_lists))
+            output.writelines(format_ctm_rows(track, words))

@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from operator import itemgetter
 
+from hf_robust_mt.alignment.compounds import PartsByIndex, extract_letters
 from hf_robust_mt.alignment.confusion_network import build_confusion_network
+from hf_robust_mt.text.normalization import canonicalize_text
 
 PATHS_PER_NODE, RESULT_COUNT = 6, 16
 START_NODE = 0
@@ -30,16 +32,26 @@ class WeightSums(dict[int, float]):
 
 
 def decode_network(
-    texts: Sequence[str], token_lists: Sequence[Sequence[str]], weights: Sequence[float], *, word_cost: float
+    texts: Sequence[str],
+    token_lists: Sequence[Sequence[str]],
+    compounds: Sequence[PartsByIndex],
+    weights: Sequence[float],
+    *,
+    word_cost: float,
 ) -> list[str]:
-    """Return the best paths. The hypotheses are aligned in their order, and `weights` sum to 1."""
-    slots = build_confusion_network([[token.lower() for token in tokens] for tokens in token_lists])
+    """Return the best paths. The hypotheses are aligned in their order, and `weights` sum to 1.
+
+    The parts of `compounds` are aligned one by one, and the node of a compound lies in the slot of its first part.
+    """
+    units = list(map(list_units, token_lists, compounds))
+    slots = build_confusion_network([[word.lower() for word, _ in items] for items in units])
     node_ids: dict[tuple[int, str], int] = {}
     routes = [[START_NODE] for _ in texts]
     for slot_index, slot in enumerate(slots):
         for entries in slot.entries.values():
             for system, index in entries:
-                routes[system].append(node_ids.setdefault((slot_index, token_lists[system][index]), len(node_ids) + 1))
+                if token := units[system][index][1]:
+                    routes[system].append(node_ids.setdefault((slot_index, token), len(node_ids) + 1))
     # For each node and each predecessor: the systems that take that edge, and the text that it adds.
     edges: list[dict[int, tuple[int, str]]] = [{} for _ in range(len(node_ids) + 2)]
     for system, (route, text, tokens) in enumerate(zip(routes, texts, token_lists, strict=True)):
@@ -47,6 +59,16 @@ def decode_network(
             systems, piece = edges[target].get(source, (0, piece))
             edges[target][source] = systems | 1 << system, piece
     return _search_paths(edges, WeightSums(weights), word_cost)
+
+
+def list_units(tokens: Sequence[str], parts_by_index: PartsByIndex) -> list[tuple[str, str]]:
+    """Return pairs of a word or part to align, and the canonical token that starts there, or an empty string."""
+    canonical_tokens = list(map(canonicalize_text, tokens))
+    units = list(zip(canonical_tokens, canonical_tokens, strict=True))
+    for index, parts in sorted(parts_by_index.items(), reverse=True):
+        first_part, *other_parts = map(extract_letters, parts)
+        units[index : index + 1] = [(first_part, canonical_tokens[index]), *((part, "") for part in other_parts)]
+    return units
 
 
 def _split_text(text: str, tokens: Sequence[str]) -> list[str]:

@@ -1,84 +1,141 @@
-"""ROVER (Fiscus 1997): voting on each slot of the confusion network of several transcripts."""
+"""ROVER (Fiscus 1997): voting on each slot of the confusion network of several transcripts.
+
+A slot holds a word, or a part of a compound. A second vote decides how the parts that win are joined.
+"""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
+from hf_robust_mt.alignment.compounds import extract_letters
 from hf_robust_mt.alignment.confusion_network import Slot, build_confusion_network
 from hf_robust_mt.io.ctm import TimedWord
-from hf_robust_mt.speech.ballots import Ballot, Transcript, create_ballots
+from hf_robust_mt.speech.ballots import JOINERS, Ballot, Entry, Transcript, create_ballots
 from hf_robust_mt.speech.spelling import Speller
-from hf_robust_mt.text.tokens import normalize_token
-
-# A word with the confidence c has the vote 1 + CONFIDENCE_SLOPE * (c - NEUTRAL_CONFIDENCE), and any other has 1.
-CONFIDENCE_SLOPE, NEUTRAL_CONFIDENCE = 0.55, 0.8
-TIE_BREAKING_STEP = 1e-6
+from hf_robust_mt.text.tokens import needs_space, normalize_token, terminate_text
 
 
 class Winner(NamedTuple):
-    """`entries` holds the (ballot index, token index) pairs that voted for the token, and `share` their part."""
+    """`entries` voted for `word` in `slot`, and have `share` of its vote. A fragment is whole in no transcript."""
 
-    token: str
-    entries: list[tuple[int, int]]
+    slot: Slot
+    word: str
+    entries: list[Entry]
     share: float
+    is_continuation: bool = False
+    is_fragment: bool = False
 
 
-def combine_transcripts(transcripts: Sequence[Transcript], weights: Sequence[float] | None = None) -> str:
-    """Return the voted text of one segment. The systems are given best first, which decides a tie."""
-    ballots = create_ballots(transcripts, weights)
-    return "".join([winner.token for winner in _count_votes(ballots)]).rstrip()
+def combine_transcripts(
+    transcripts: Sequence[Transcript], weights: Sequence[float] | None = None, *, names: Sequence[str] | None = None
+) -> str:
+    """Return the voted text of one segment. The systems are given best first, which decides a tie.
+
+    Args:
+        names: The location of each transcript, for error messages.
+    """
+    tokens: list[str] = []
+    for token, winner in _count_votes(create_ballots(transcripts, weights, names)):
+        if tokens and not winner.is_continuation and needs_space(tokens[-1], token):
+            tokens.append(" ")
+        tokens.append(token)
+    return "".join(tokens).rstrip()
 
 
 def combine_timed_words(
-    transcripts: Sequence[Sequence[TimedWord]], weights: Sequence[float] | None = None
+    transcripts: Sequence[Sequence[TimedWord]],
+    weights: Sequence[float] | None = None,
+    *,
+    names: Sequence[str] | None = None,
 ) -> list[TimedWord]:
     """Return the voted words with their voters' mean times, and their share of the vote as the confidence."""
-    ballots = create_ballots(transcripts, weights)
+    ballots = create_ballots(transcripts, weights, names)
     timed_word_lists = [ballot.timed_words or () for ballot in ballots]
     words: list[TimedWord] = []
-    previous_voters: list[TimedWord] = []
-    for token, entries, share in _count_votes(ballots):
-        voters = [timed_word_lists[ballot][index] for ballot, index in entries]
-        _, starts, ends, _ = zip(*voters, strict=True)
+    for token, winner in _count_votes(ballots):
+        _, starts, ends, _ = zip(*[timed_word_lists[ballot][index] for ballot, index in winner.entries], strict=True)
         start, end = max(words[-1].start if words else -math.inf, sum(starts) / len(starts)), sum(ends) / len(ends)
-        if not token.isascii() and any(voter is voters[0] for voter in previous_voters):  # A character of that word.
+        if winner.is_continuation:
             words[-1] = words[-1]._replace(text=words[-1].text + token.strip(), end=max(words[-1].end, end))
         else:
-            words.append(TimedWord(token.strip(), start, max(start, end), share))
-        previous_voters = voters
+            words.append(TimedWord(token.strip(), start, max(start, end), winner.share))
     return words
 
 
-def _count_votes(ballots: Sequence[Ballot]) -> list[Winner]:
+def _count_votes(ballots: Sequence[Ballot]) -> Iterator[tuple[str, Winner]]:
+    """Yield each winner with its spelling."""
     times = [[word.start for word in ballot.timed_words or ()] or None for ballot in ballots]
-    slots = build_confusion_network([list(map(normalize_token, ballot.tokens)) for ballot in ballots], times)
-    weights = [ballot.weight * (1 + TIE_BREAKING_STEP / rank) for rank, ballot in enumerate(ballots, 1)]
-    speller, winners, total_weight = Speller(ballots), [], sum(weights)
-    for slot in slots:
-        if len(slot.entries) == 1 and slot.entry_count == len(ballots):
-            entries, share = slot.entries[slot.word], 1.0
-        else:
-            entries, share = _select_entries(slot, ballots, weights, total_weight)
-        if entries:
-            speller.add_word(slot, entries)
-            winners.append((entries, share))
-    return [Winner(token, *winner) for token, winner in zip(speller.tokens, winners, strict=True)]
+    words = [[extract_letters(token) or normalize_token(token) for token in ballot.tokens] for ballot in ballots]
+    winners = [winner for slot in build_confusion_network(words, times) if (winner := _select_winner(slot, ballots))]
+    winners = list(_select_forms(winners, ballots))
+    speller = Speller(ballots)
+    for winner in winners:
+        speller.add_word(winner.slot, winner.entries, is_continuation=winner.is_continuation)
+    for token, winner in zip(speller.tokens, winners, strict=True):
+        yield terminate_text(token.rstrip(JOINERS)) if winner.is_fragment else token, winner
 
 
-def _select_entries(
-    slot: Slot, ballots: Sequence[Ballot], weights: Sequence[float], total_weight: float
-) -> tuple[list[tuple[int, int]], float]:
-    """Return the entries of the word with the most votes, and its share. No entry means that no word wins."""
-    best_entries, best_vote, empty_vote = [], 0.0, total_weight
-    for entries in slot.entries.values():
-        vote = 0.0
-        for ballot_index, token_index in entries:
-            weight, timed_words = weights[ballot_index], ballots[ballot_index].timed_words
-            empty_vote -= weight
-            confidence = timed_words[token_index].confidence if timed_words else None
-            if confidence is not None and 0 <= confidence <= 1:
-                weight *= 1 + CONFIDENCE_SLOPE * (confidence - NEUTRAL_CONFIDENCE)
-            vote += weight
-        if vote > best_vote:
-            best_entries, best_vote = entries, vote
-    return best_entries if best_vote > empty_vote else [], min(best_vote / total_weight, 1.0)
+def _select_winner(slot: Slot, ballots: Sequence[Ballot]) -> Winner | None:
+    """Return the word with the most votes, or None if more of the weight has no word here."""
+    if len(slot.entries) == 1 and slot.entry_count == len(ballots):
+        return Winner(slot, slot.word, slot.entries[slot.word], 1.0)
+    votes = {word: _sum_votes(entries, ballots) for word, entries in slot.entries.items()}
+    voters = {ballot_index for entries in slot.entries.values() for ballot_index, _ in entries}
+    empty_vote = sum([ballot.weight for index, ballot in enumerate(ballots) if index not in voters])
+    if votes[word := max(votes, key=votes.__getitem__)] <= empty_vote:
+        return None
+    return Winner(slot, word, slot.entries[word], votes[word] / (sum(votes.values()) + empty_vote))
+
+
+def _sum_votes(entries: Sequence[Entry], ballots: Sequence[Ballot]) -> float:
+    return sum([ballots[ballot_index].compute_vote(index) for ballot_index, index in entries])
+
+
+def _select_forms(winners: Sequence[Winner], ballots: Sequence[Ballot]) -> Iterator[Winner]:
+    """Keep the voters of the most frequent form of each word, such as `its` or `it's`, and of each compound."""
+    parts = {ballot.tokens[index - step] for ballot in ballots for index in ballot.continuations for step in (0, 1)}
+    variable_words = {
+        extract_letters(token) or normalize_token(token)
+        for token in set(chain.from_iterable(ballot.tokens for ballot in ballots))
+        if token in parts or extract_letters(token) != normalize_token(token)
+    }
+    stop = 0
+    for start, winner in enumerate(winners):
+        if start < stop:
+            continue
+        if winner.word not in variable_words:
+            yield winner
+            continue
+        length, entries = _find_whole_words(winners, start, ballots)
+        if not entries:
+            yield winner._replace(is_fragment=True)
+            continue
+        forms = defaultdict(list)
+        for ballot_index, index in entries:
+            forms[ballots[ballot_index].describe_form(index, index + length)].append((ballot_index, index))
+        (_, continuation_flags), entries = max(forms.items(), key=lambda item: _sum_votes(item[1], ballots))
+        for step, flag in enumerate(continuation_flags):
+            step_entries = [(ballot_index, index + step) for ballot_index, index in entries]
+            yield winners[start + step]._replace(entries=step_entries, is_continuation=flag)
+        stop = start + length
+
+
+def _find_whole_words(winners: Sequence[Winner], start: int, ballots: Sequence[Ballot]) -> tuple[int, list[Entry]]:
+    """Return how many winners from `start` form a compound, and the first entries of the ballots that have it whole."""
+    entries = [
+        (ballot, index) for ballot, index in winners[start].entries if index not in ballots[ballot].continuations
+    ]
+    result: tuple[int, list[Entry]] = 0, []
+    for length in range(1, len(winners) - start + 1):
+        voters = set(winners[start + length - 1].entries)
+        entries = [(ballot, index) for ballot, index in entries if (ballot, index + length - 1) in voters]
+        whole_entries = [
+            (ballot, index) for ballot, index in entries if index + length not in ballots[ballot].continuations
+        ]
+        if whole_entries:
+            result = length, whole_entries
+        if whole_entries == entries:
+            break
+    return result

@@ -69,7 +69,7 @@ def join_texts(texts: Iterable[str]) -> str:
 
 def needs_space(token: str, next_token: str) -> bool:
     """Return whether two tokens of different texts would merge into one word."""
-    return not token.endswith(" ") and terminate_text(token) != token and not _UNSPACED_START.match(next_token)
+    return not token[-1:].isspace() and terminate_text(token) != token and not _UNSPACED_START.match(next_token)
 
 
 def split_tokens(text: str) -> list[str]:

@@ -60,7 +60,7 @@ def test_json_output_uses_every_reference_and_option(run_evaluate):
 
 
 @pytest.mark.parametrize(
-    ("options", "expected_bleu"), [([], 75.98), (["--target-language=zh"], 75.98), (["--target-language=en"], 0)]
+    ("options", "expected_bleu"), [([], 75.98), (["--target-language=zh"], 75.98), (["--tokenize=13a"], 0)]
 )
 def test_target_language_selects_tokenizer(run_evaluate, options, expected_bleu):
     _, stdout, _ = run_evaluate("我今天去学校\n", ["我今天去学习\n"], "--json", *options)

@@ -78,3 +78,14 @@ def test_selection_avoids_copies_and_weak_systems():
 
 def test_system_limit(run_main):
     assert "expected 1 to 64 systems" in run_main("combine" + " a" * 65, status=2)
+
+
+def test_marks_do_not_count_towards_the_word_limit(run_main):
+    words = [f"w{index % 1000}{',' * (index % 5 == 0)}" for index in range(95_000)]
+    files = {"a": " ".join(["x", *words[1:]]), "b": " ".join(words), "c": " ".join([*words[:-1], "y"])}
+    assert run_main("combine a b c", files) == files["b"] + "\n"
+
+
+def test_thai_is_combined_by_word():
+    outputs = [["เขาจะไปตลาดกับเพื่อน"], ["ฉันจะไปทะเลกับเพื่อน"], ["ฉันจะไปตลาดกับแม่"]]
+    assert create_untuned_combiner(range(3)).combine_outputs(outputs) == ["ฉันจะไปตลาดกับเพื่อน"]

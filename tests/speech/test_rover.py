@@ -93,3 +93,19 @@ def test_nbest_rows_vote_by_posterior(run_main):
 )
 def test_invalid_input(run_main, options, message):
     assert message in run_main(f"rover {options}", {"a": "x\n", "b": "x\ny\n"}, status=2)
+
+
+def test_confidence_is_the_share_of_the_vote():
+    systems = [create_words(word, confidence=1.0) for word in ("red", "red", "bed")]
+    assert combine_timed_words(systems)[0].confidence == pytest.approx(2 / 3)
+
+
+def test_logarithmic_confidences_are_ignored():
+    words = [TimedWord("a", 0, 1, -0.7), TimedWord("red", 1, 2, 0.0)]
+    assert combine_transcripts([words, create_words("a bed")]) == "a red"
+
+
+@pytest.mark.parametrize("command", ["rover", "combine"])
+def test_too_long_segment_is_named(run_main, command):
+    files = {"short": "a\nb\n", "long": "a\n" + "b " * 100_001}
+    assert "long:2: the segment has 100,001 words" in run_main(f"{command} short long", files, status=2)
