@@ -89,7 +89,7 @@ def _iterate_equal_spans(
 ) -> Iterator[tuple[slice, slice]]:
     """Search each gap of the word alignment, and the matching word on either side of it."""
     first_start = second_start = 0
-    for block in Levenshtein.editops(first, second).as_matching_blocks():
+    for block in Levenshtein.editops(first, second, score_hint=0).as_matching_blocks():
         for first_index in range(max(first_start - 1, 0), min(block.a + 1, len(first))):
             center = second_start + first_index - first_start
             start = max(second_start - 1, center - MAX_SPAN_WORD_COUNT, 0)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 
 import regex
 
@@ -44,6 +44,15 @@ class Ballot:
             return self.weight
         return self.weight * (1 + CONFIDENCE_SLOPE * (confidence - NEUTRAL_CONFIDENCE))
 
+    def find_word_span(self, index: int) -> range:
+        """Return the indices of all parts of the word that has the token `index`."""
+        start, stop = index, index + 1
+        while start in self.continuations:
+            start -= 1
+        while stop in self.continuations:
+            stop += 1
+        return range(start, stop)
+
     def describe_form(self, start: int, stop: int) -> tuple[str, tuple[bool, ...]]:
         """Return the tokens without case and outer punctuation, and whether each continues a word."""
         flags = tuple(index in self.continuations for index in range(start, stop))
@@ -53,18 +62,16 @@ class Ballot:
         """Replace tokens by their parts, which share the token's time by their length."""
         if not parts_by_index:
             return self
-        tokens: list[str] = []
-        timed_words: list[TimedWord] = []
-        continuations: set[int] = set()
-        for index, token in enumerate(self.tokens):
-            parts = parts_by_index.get(index, (token,))
-            if index in self.continuations or len(parts) > 1:
-                continuations.update(range(len(tokens) + (index not in self.continuations), len(tokens) + len(parts)))
-            tokens += parts
-            if self.timed_words:
-                word = self.timed_words[index]
-                timed_words += [word] if len(parts) == 1 else _divide_time(word, parts)
-        return Ballot(tokens, self.weight, timed_words or None, frozenset(continuations))
+        groups = [parts_by_index.get(index, (token,)) for index, token in enumerate(self.tokens)]
+        starts = list(accumulate(map(len, groups), initial=0))
+        continuations = {starts[index] for index in self.continuations}
+        continuations.update(*(range(starts[index] + 1, starts[index + 1]) for index in parts_by_index))
+        timed_words = self.timed_words and [
+            part
+            for word, parts in zip(self.timed_words, groups, strict=True)
+            for part in ((word,) if len(parts) == 1 else _divide_time(word, parts))
+        ]
+        return Ballot(list(chain.from_iterable(groups)), self.weight, timed_words, frozenset(continuations))
 
 
 def _divide_time(word: TimedWord, parts: Sequence[str]) -> list[TimedWord]:
@@ -111,10 +118,10 @@ def _adjust_weights(ballots: Sequence[Ballot]) -> Iterator[Ballot]:
 
 def _divide_at_joiners(ballot: Ballot) -> Ballot:
     """The parts of `New-York-Büro` vote by themselves, also against `New Work Büro`."""
-    if not any(map("".join(ballot.tokens).__contains__, JOINERS)):
+    if not _PART_BOUNDARY.search("".join(ballot.tokens)):
         return ballot
-    indices = [index for index, token in enumerate(ballot.tokens) if not normalize_token(token).isalnum()]
-    return ballot.divide_tokens({index: _PART_BOUNDARY.split(ballot.tokens[index]) for index in indices})
+    parts = {token: _PART_BOUNDARY.split(token) for token in set(ballot.tokens) if not token.rstrip().isalnum()}
+    return ballot.divide_tokens({index: parts[token] for index, token in enumerate(ballot.tokens) if token in parts})
 
 
 def _convert_transcript(transcript: Transcript, weight: float) -> list[Ballot]:
@@ -128,5 +135,9 @@ def _convert_transcript(transcript: Transcript, weight: float) -> list[Ballot]:
     words = [word for word in transcript if isinstance(word, TimedWord)]
     if not all(0 <= (word.confidence or 0) <= 1 for word in words):  # Logarithms or percentages.
         words = [word._replace(confidence=None) for word in words]
-    parts = {index: split_tokens(word.text) for index, word in enumerate(words) if not word.text.isascii()}
+    parts = {
+        index: split_tokens(word.text)
+        for index, word in enumerate(words)
+        if not word.text.isascii() and word.text.strip()
+    }
     return [Ballot([f"{word.text} " for word in words], weight, words).divide_tokens(parts)]

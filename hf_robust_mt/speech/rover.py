@@ -68,8 +68,10 @@ def _count_votes(ballots: Sequence[Ballot]) -> Iterator[tuple[str, Winner]]:
     """Yield each winner with its spelling."""
     times = [[word.start for word in ballot.timed_words or ()] or None for ballot in ballots]
     words = [[extract_letters(token) or normalize_token(token) for token in ballot.tokens] for ballot in ballots]
-    winners = [winner for slot in build_confusion_network(words, times) if (winner := _select_winner(slot, ballots))]
-    winners = list(_select_forms(winners, ballots))
+    winners = [_select_winner(slot, ballots) for slot in build_confusion_network(words, times)]
+    if any(ballot.continuations for ballot in ballots):
+        _complete_words(winners, ballots)
+    winners = list(_select_forms([winner for winner in winners if winner.entries], ballots))
     speller = Speller(ballots)
     for winner in winners:
         speller.add_word(winner.slot, winner.entries, is_continuation=winner.is_continuation)
@@ -77,20 +79,38 @@ def _count_votes(ballots: Sequence[Ballot]) -> Iterator[tuple[str, Winner]]:
         yield terminate_text(token.rstrip(JOINERS)) if winner.is_fragment else token, winner
 
 
-def _select_winner(slot: Slot, ballots: Sequence[Ballot]) -> Winner | None:
-    """Return the word with the most votes, or None if more of the weight has no word here."""
+def _select_winner(slot: Slot, ballots: Sequence[Ballot]) -> Winner:
+    """Return the word with the most votes. It has no entries if more of the weight has no word here."""
     if len(slot.entries) == 1 and slot.entry_count == len(ballots):
         return Winner(slot, slot.word, slot.entries[slot.word], 1.0)
     votes = {word: _sum_votes(entries, ballots) for word, entries in slot.entries.items()}
     voters = {ballot_index for entries in slot.entries.values() for ballot_index, _ in entries}
     empty_vote = sum([ballot.weight for index, ballot in enumerate(ballots) if index not in voters])
-    if votes[word := max(votes, key=votes.__getitem__)] <= empty_vote:
-        return None
-    return Winner(slot, word, slot.entries[word], votes[word] / (sum(votes.values()) + empty_vote))
+    word = max(votes, key=votes.__getitem__)
+    entries = slot.entries[word] if votes[word] > empty_vote else []
+    return Winner(slot, word, entries, votes[word] / (sum(votes.values()) + empty_vote))
 
 
 def _sum_votes(entries: Sequence[Entry], ballots: Sequence[Ballot]) -> float:
     return sum([ballots[ballot_index].compute_vote(index) for ballot_index, index in entries])
+
+
+def _complete_words(winners: list[Winner], ballots: Sequence[Ballot]) -> None:
+    """Where a winner is only a part of a word for all its voters, give the other parts the slots that no word won."""
+    vacancies = {
+        entry: (position, word)
+        for position, winner in enumerate(winners)
+        if not winner.entries
+        for word, entries in winner.slot.entries.items()
+        for entry in entries
+    }
+    for winner in [winner for winner in winners if winner.entries]:
+        if all(len(ballots[ballot].find_word_span(index)) > 1 for ballot, index in winner.entries):
+            ballot_index, token_index = winner.entries[0]
+            for index in ballots[ballot_index].find_word_span(token_index):
+                if vacancy := vacancies.get((ballot_index, index)):
+                    position, word = vacancy
+                    winners[position] = Winner(winners[position].slot, word, [(ballot_index, index)], winner.share)
 
 
 def _select_forms(winners: Sequence[Winner], ballots: Sequence[Ballot]) -> Iterator[Winner]:

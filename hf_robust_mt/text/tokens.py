@@ -4,6 +4,7 @@ A token is a word with its punctuation and the whitespace after it. In the scrip
 kana character, a Tibetan syllable, or a Thai, Lao, Burmese or Khmer word.
 """
 
+import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from itertools import chain
@@ -14,7 +15,6 @@ from hf_robust_mt.text.normalization import INVISIBLE_RANGES, fold_text, remove_
 from hf_robust_mt.text.scripts import (
     SEGMENTED_PATTERN,
     SEGMENTED_RANGES,
-    TIBETAN_RANGES,
     TSHEG_RANGES,
     UNSPACED_RANGES,
     ZERO_WIDTH_RANGES,
@@ -32,10 +32,10 @@ _WORD_RULES = (
     (?: [{UNSPACED_RANGES}] | [{SEGMENTED_RANGES}] [{SEGMENTED_RANGES}{ZERO_WIDTH_RANGES}]*+ )
     [\p{{M}}{INVISIBLE_RANGES}]*+""",
 )
-# Matches wherever splitting at spaces differs from `_compile_token_pattern`.
-_IRREGULARITY = regex.compile(
-    rf"[{UNSPACED_LETTER[1:-1]}{TIBETAN_RANGES}]|{_WIDE_MARK}|[^\S ]|[\x1c-\x1f]|^ |  |(?<!\S)\p{{P}}++(?!\S)"
-)
+# Splitting at spaces equals `_compile_token_pattern` where neither matches: a character outside the common spaced
+# scripts and their punctuation, or two spaces with no letter between them.
+_UNCOMMON_CHARACTER = re.compile("[^ -~\u00a1-\u0dff\u1e00-\u1fff\u2010-\u2027\uac00-\ud7a3]")
+_DETACHED_MARKS = re.compile(r" (?:[^\w ]|_)*+ ")
 _UNSPACED_ENDING = regex.compile(
     rf"(?r)(?:(?:{UNSPACED_LETTER}[\p{{M}}{INVISIBLE_RANGES}]*|{_WIDE_MARK})\p{{P}}*|[{TSHEG_RANGES}])\Z"
 )
@@ -83,8 +83,8 @@ def split_character_tokens(text: str) -> list[str]:
 
 
 def _split_by_rules(text: str, rules: tuple[str, str]) -> list[str]:
-    if not _IRREGULARITY.search(text):
-        return [f"{word} " for word in text.split(" ") if word]
+    if not (_UNCOMMON_CHARACTER.search(text) or _DETACHED_MARKS.search(f" {text} ")):
+        return [f"{word} " for word in text.split(" ")]
     tokens = filter(None, _compile_token_pattern(*rules).findall(terminate_text(text)))
     has_runs = rules is _WORD_RULES and SEGMENTED_PATTERN.search(text)
     return list(chain.from_iterable(map(split_dictionary_words, tokens)) if has_runs else tokens)

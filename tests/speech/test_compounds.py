@@ -53,6 +53,7 @@ def test_result_is_one_of_the_variants(variants):
     [
         (["ice cream", "ice-cream", "ice-cream"], "ice-cream"),
         (["Its late.", "it's late", "it's late"], "It's late."),
+        (["a T-Rex.", "a tyrant.", "a pirate."], "a T-Rex."),
         (["eyes scream", "ice cream", "icecream"], "ice cream"),
         (["New-York-Euro", "New Work Büro", "Knew York Büro"], "New York Büro"),
         (["New-York-Euro", "New-Work-Büro", "Knew-York-Büro"], "New York Büro"),
