@@ -1,6 +1,7 @@
 """`robust-mt fix-unknown`."""
 
 import argparse
+import logging
 
 from hf_robust_mt.cli.parsing import CommandParser, add_input_option, add_output_option, check_output_option
 from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS
@@ -8,6 +9,8 @@ from hf_robust_mt.io.lexicon import read_lexicon_entries
 from hf_robust_mt.io.segment_output import open_segment_output
 from hf_robust_mt.io.segments import check_standard_input_count, iterate_segments
 from hf_robust_mt.rescoring.unknown_words import Lexicon
+
+logger = logging.getLogger(__name__)
 
 
 def create_parser() -> CommandParser:
@@ -30,3 +33,5 @@ def run_command(arguments: argparse.Namespace) -> None:
         lexicon = Lexicon(read_lexicon_entries(arguments.lexicon))
         lines = iterate_segments(arguments.input)
         write_segments(lexicon.fix_line(line, keeps_unknown=arguments.keep_unknown) for line in lines)
+    if count := lexicon.deleted_character_count:
+        logger.info("deleted %d Chinese characters that the lexicon does not list; --keep-unknown keeps them", count)

@@ -5,56 +5,116 @@ from collections.abc import Iterable, Sequence
 
 import regex
 
-from hf_robust_mt.text.scripts import HAN_RANGES
-from hf_robust_mt.text.words import WORD_OR_MARK
+from hf_robust_mt.text.literals import LITERAL
+from hf_robust_mt.text.scripts import HAN_RANGES, SEGMENTED_RANGES, UNSPACED_PATTERN, UNSPACED_RANGES
+from hf_robust_mt.text.words import split_spelled_words
 
 # Common nouns that end a name, and that a speaker or a word segmenter may leave out.
 COMMON_NOUNS = "实验室|研究所|共和国|群岛|半岛|集团|山脉|海峡|沙漠|病|症|县|族|湖|河|山|岛|市|省|州"
 _FINAL_NOUN = regex.compile(rf"(?<=..)(?:{COMMON_NOUNS})\Z")
 _FOLLOWING_NOUN = regex.compile(rf"(?:{COMMON_NOUNS})(?![{HAN_RANGES}])")
 _HAN = regex.compile(f"[{HAN_RANGES}]")
+_UNSPACED_LETTER = regex.compile(f"[{UNSPACED_RANGES}{SEGMENTED_RANGES}ー]")
+_ACRONYM = regex.compile(r"\p{Lu}{2,3}")
+
+type Tokens = tuple[str, ...]
 
 
 class Lexicon:
-    """Translations of words and phrases. The first entry of a phrase holds, and a lookup ignores case."""
+    """Translations of words and phrases. A lookup takes the first entry in the text's letter case, or else in any.
+
+    Attributes:
+        deleted_character_count: of the Chinese words that `fix_line` has deleted so far.
+    """
 
     def __init__(self, entries: Iterable[tuple[str, str]]) -> None:
         entries = [(source.strip(), target.strip()) for source, target in entries if source.strip() and target.strip()]
-        self._translations: dict[tuple[str, ...], str] = {}
+        # By folded tokens, then by spelled tokens. None marks a translation, which stays as it is.
+        self._translations: dict[Tokens, dict[Tokens, str | None]] = {}
         self._max_lengths: dict[str, int] = {}  # By first token.
         for source, target in [*entries, *((_FINAL_NOUN.sub("", source), target) for source, target in entries)]:
-            key = tuple(map(_fold_token, WORD_OR_MARK.findall(source)))
-            self._translations.setdefault(key, target)
+            self._add_entry(source, target)
+        for source, target in entries:  # With `Tahoe` as `Lake Tahoe`, that name must not become `Lake Lake Tahoe`.
+            if source.lower() in target.lower():
+                self._add_entry(target, None)
+        self._has_lowercase = any(source != source.upper() for source, _ in entries)
+        # Chinese characters are untranslated only if the sources have them and the target language does not.
+        unspaced_target_count = sum(bool(UNSPACED_PATTERN.search(target)) for _, target in entries)
+        han_source_count = sum(bool(_HAN.match(source)) for source, _ in entries)
+        self._deletes_chinese = han_source_count > 2 * unspaced_target_count
+        self.deleted_character_count = 0
+
+    def _add_entry(self, source: str, target: str | None) -> None:
+        if tokens := tuple(split_spelled_words(unicodedata.normalize("NFC", source))):
+            key = tuple(map(_fold_token, tokens))
+            self._translations.setdefault(key, {}).setdefault(tokens, target)
             self._max_lengths[key[0]] = max(len(key), self._max_lengths.get(key[0], 0))
-        self._has_chinese = any(map(_HAN.match, self._max_lengths))
 
     def fix_line(self, line: str, *, keeps_unknown: bool = False) -> str:
-        """Replace the longest listed phrases. If the lexicon has Chinese sources, delete other Chinese words."""
-        matches = list(WORD_OR_MARK.finditer(line))
-        keys, parts, offset = [_fold_token(match[0]) for match in matches], [""], 0
-        for index, match in enumerate(matches):
-            if match.start() < offset:
-                continue
-            length, replacement = self._find_entry(keys, index)
-            if length or (self._has_chinese and not keeps_unknown and _HAN.match(keys[index])):
-                _append_part(parts, line[offset : match.start()])
-                _append_part(parts, replacement)
-                offset = matches[index + max(length, 1) - 1].end()
-                if noun := _HAN.match(line[offset - 1]) and _FOLLOWING_NOUN.match(line, offset):
-                    offset = noun.end()
-                if not replacement and not line[offset : offset + 1].isalnum():  # Leave no second space.
-                    parts[-1] = parts[-1].removesuffix(" ")
-        _append_part(parts, line[offset:])
-        return "".join(parts).strip() if offset else line
+        """Replace the longest listed phrases. If the lexicon is from Chinese, delete other Chinese words.
 
-    def _find_entry(self, keys: Sequence[str], index: int) -> tuple[int, str]:
+        Addresses, codes and markup change only as a whole, and a line keeps its words if it has no others.
+        """
+        text, deleted_count = self._replace_phrases(line, deletes_chinese=self._deletes_chinese and not keeps_unknown)
+        if deleted_count and not any(map(str.isalnum, text)):
+            return line
+        self.deleted_character_count += deleted_count
+        return text
+
+    def _replace_phrases(self, line: str, *, deletes_chinese: bool) -> tuple[str, int]:
+        tokens = split_spelled_words(line)
+        keys = list(map(_fold_token, tokens))
+        if self._max_lengths.keys().isdisjoint(keys) and not (deletes_chinese and _HAN.search(line)):
+            return line, 0
+        spans = _find_spans(line, tokens)
+        literal_offsets = {
+            offset for match in LITERAL.finditer(line) for offset in range(match.start() + 1, match.end())
+        }
+        parts, offset, deleted_count, is_cased = [""], 0, 0, self._has_lowercase and not line.islower()
+        for index, (start, _) in enumerate(spans):
+            length, replacement = self._find_entry(tokens, keys, index, is_cased=is_cased)
+            is_deleted = not length and deletes_chinese and bool(_HAN.match(keys[index]))
+            end = spans[index + max(length, 1) - 1][1]
+            if start < offset or not (length or is_deleted) or not literal_offsets.isdisjoint((start, end)):
+                continue
+            if noun := replacement and _HAN.match(line[end - 1]) and _FOLLOWING_NOUN.match(line, end):
+                end = noun.end()
+            _append_part(parts, line[offset:start])
+            _append_part(parts, line[start:end] if replacement is None else replacement)
+            if is_deleted:  # Leave no second space.
+                deleted_count += end - start
+                if parts == [""]:
+                    end += line[end : end + 1] == " "
+                elif not line[end : end + 1].isalnum():
+                    parts[-1] = parts[-1].removesuffix(" ")
+            offset = end
+        _append_part(parts, line[offset:])
+        return "".join(parts), deleted_count
+
+    def _find_entry(
+        self, tokens: Sequence[str], keys: Sequence[str], index: int, *, is_cased: bool
+    ) -> tuple[int, str | None]:
         """Return the token count and the translation. One Chinese character matches only where it stands alone."""
         for length in range(min(self._max_lengths.get(keys[index], 0), len(keys) - index), 0, -1):
-            if translation := self._translations.get(tuple(keys[index : index + length])):
-                neighbours = keys[max(index - 1, 0) : index + 2]
-                if length > 1 or not _HAN.match(keys[index]) or sum(map(bool, map(_HAN.match, neighbours))) == 1:
-                    return length, translation
+            if not (entries := self._translations.get(tuple(keys[index : index + length]))):
+                continue
+            neighbours = keys[max(index - 1, 0) : index + 2]
+            if length == 1 and _HAN.match(keys[index]) and sum(map(bool, map(_HAN.match, neighbours))) > 1:
+                continue
+            if (spelling := tuple(tokens[index : index + length])) in entries:
+                return length, entries[spelling]
+            for source, target in entries.items():
+                if not (is_cased and _ACRONYM.fullmatch("".join(source))):  # `US` is not `us`.
+                    return length, target
         return 0, ""
+
+
+def _find_spans(line: str, tokens: Iterable[str]) -> list[tuple[int, int]]:
+    spans, end = [], 0
+    for token in tokens:
+        start = line.index(token, end)
+        spans.append((start, end := start + len(token)))
+    return spans
 
 
 def _fold_token(token: str) -> str:
@@ -62,9 +122,8 @@ def _fold_token(token: str) -> str:
 
 
 def _append_part(parts: list[str], part: str) -> None:
-    """Keep two words apart, unless both are Chinese."""
+    """Keep two words apart, unless both are in a script without spaces."""
     if part:
         boundary = parts[-1][-1:] + part[0]
-        parts.append(
-            f" {part}" if len(boundary) == 2 and boundary.isalnum() and len(_HAN.findall(boundary)) < 2 else part
-        )
+        needs_space = len(boundary) == 2 and boundary.isalnum() and len(_UNSPACED_LETTER.findall(boundary)) < 2
+        parts.append(f" {part}" if needs_space else part)

@@ -1,6 +1,6 @@
 import pytest
 
-from hf_robust_mt import TokenizerConfig, train_tokenizer
+from hf_robust_mt import Lexicon, TokenizerConfig, train_tokenizer
 from hf_robust_mt.modeling.vocabulary import END_TOKEN_ID, UNKNOWN_TOKEN_ID
 from hf_robust_mt.translation.unknown_copying import decode_with_copies
 
@@ -21,6 +21,30 @@ COMMAND = "fix-unknown --input input --lexicon lexicon"
 )
 def test_fix_unknown(run_main, line, expected):
     assert run_main(COMMAND, {"input": f"{line}\n", "lexicon": LEXICON}) == f"{expected}\n"
+
+
+@pytest.mark.parametrize(
+    ("entries", "line", "expected"),
+    [
+        (
+            "Londres=London",
+            " londres.com, londres@x.org, <a b=Londres> Londres ",
+            " londres.com, londres@x.org, <a b=Londres> London ",
+        ),
+        ("Tahoe=Lake Tahoe", "lake Tahoe is Tahoe", "lake Tahoe is Lake Tahoe"),
+        ("Chile=Chile;chile=pepper", "chile of Chile", "pepper of Chile"),
+        ("SOS=mayday;UN=ONU;perro=dog", "Es un perro de UN", "Es un dog de ONU"),
+        ("UN=ONU;perro=dog", "un perro", "ONU dog"),
+        ("dog=犬", "これはdogです", "これは犬です"),
+        ("แมว=cat", "ฉันรักแมว", "ฉันรัก cat"),
+        ("北京=ペキン", "北京の大学", "ペキンの大学"),
+        ("北京=Beijing", "欢迎你。", "欢迎你。"),
+        ("北京=Beijing", "未知 see https://x.org/未知 北京", "see https://x.org/未知 Beijing"),
+    ],
+)
+def test_other_text_is_unchanged(entries, line, expected):
+    lexicon = Lexicon(tuple(entry.split("=")) for entry in entries.split(";"))
+    assert lexicon.fix_line(line) == expected
 
 
 def test_chinese_is_deleted_only_with_a_chinese_lexicon(run_main):
