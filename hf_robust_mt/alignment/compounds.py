@@ -23,6 +23,7 @@ _GRAPHEME = regex.compile(r"\X")
 _NON_LETTER = regex.compile(r"[[\s\p{P}]--[%‰&@#]]", regex.VERSION1)
 
 type Keys = tuple[str, ...]
+type Partners = dict[str, set[str]]
 type PartsByIndex = dict[int, list[str]]
 
 
@@ -37,37 +38,38 @@ def split_compounds(token_lists: Sequence[Sequence[str]], weights: Sequence[floa
     key_lists = [tuple(filter(None, map(extract_letters, tokens))) for tokens in token_lists]
     ranking = sorted(range(len(key_lists)), key=weights.__getitem__, reverse=True)
     distinct_lists = list(dict.fromkeys(map(key_lists.__getitem__, ranking)))
-    if len(distinct_lists) < 2 or not (prefix_pairs := _find_prefix_pairs(distinct_lists)):
+    if len(distinct_lists) < 2 or not (partners := _find_partners(distinct_lists)):
         return [{} for _ in token_lists]
-    boundaries = _collect_boundaries(distinct_lists, prefix_pairs)
+    boundaries = _collect_boundaries(distinct_lists, partners)
     return [
         _split_tokens(tokens, boundaries["".join(keys)].difference(accumulate(map(len, keys), initial=0)))
         for tokens, keys in zip(token_lists, key_lists, strict=True)
     ]
 
 
-def _find_prefix_pairs(key_lists: Sequence[Keys]) -> set[tuple[str, str]]:
-    """Return, in both orders, the pairs of a word and a longer one that the word and its successor can spell."""
+def _find_partners(key_lists: Sequence[Keys]) -> Partners:
+    """Map a word to each longer one that the word and its successor can spell, and that one to the word."""
     successors = defaultdict(list)
     for word, successor in set(chain.from_iterable(map(pairwise, key_lists))):
         successors[word + successor[0], len(word)].append(word + successor)
-    pairs: set[tuple[str, str]] = set()
+    partners: Partners = defaultdict(set)
     prefixes: list[str] = []
     for word in sorted(set(chain.from_iterable(key_lists))):
         while prefixes and not word.startswith(prefixes[-1]):
             prefixes.pop()
         for prefix in prefixes:
             if any(_is_compatible(word, text) for text in successors.get((word[: len(prefix) + 1], len(prefix)), ())):
-                pairs |= {(prefix, word), (word, prefix)}
+                partners[prefix].add(word)
+                partners[word].add(prefix)
         prefixes.append(word)
-    return pairs
+    return partners
 
 
 def _is_compatible(first: str, second: str) -> bool:
     return first.startswith(second) or second.startswith(first)
 
 
-def _collect_boundaries(key_lists: Sequence[Keys], prefix_pairs: set[tuple[str, str]]) -> dict[str, set[int]]:
+def _collect_boundaries(key_lists: Sequence[Keys], partners: Partners) -> dict[str, set[int]]:
     """Map the letters of each hypothesis to the offsets of its word boundaries, with those of the others."""
     texts = list(map("".join, key_lists))
     offsets = [list(accumulate(map(len, keys), initial=0)) for keys in key_lists]
@@ -77,24 +79,24 @@ def _collect_boundaries(key_lists: Sequence[Keys], prefix_pairs: set[tuple[str, 
         for first in range(min(second, max(PAIR_COUNT // len(texts), MIN_PIVOT_COUNT))):
             if texts[first] == text:
                 continue
-            for first_span, second_span in _iterate_equal_spans(key_lists[first], key_lists[second], prefix_pairs):
+            for first_span, second_span in _iterate_equal_spans(key_lists[first], key_lists[second], partners):
                 shift = offsets[second][second_span.start] - offsets[first][first_span.start]
                 boundaries[text].update(offset + shift for offset in offsets[first][first_span])
                 boundaries[texts[first]].update(offset - shift for offset in offsets[second][second_span])
     return boundaries
 
 
-def _iterate_equal_spans(
-    first: Keys, second: Keys, prefix_pairs: set[tuple[str, str]]
-) -> Iterator[tuple[slice, slice]]:
+def _iterate_equal_spans(first: Keys, second: Keys, partners: Partners) -> Iterator[tuple[slice, slice]]:
     """Search each gap of the word alignment, and the matching word on either side of it."""
     first_start = second_start = 0
     for block in Levenshtein.editops(first, second, score_hint=0).as_matching_blocks():
         for first_index in range(max(first_start - 1, 0), min(block.a + 1, len(first))):
+            if (candidates := partners.get(first[first_index])) is None:
+                continue
             center = second_start + first_index - first_start
             start = max(second_start - 1, center - MAX_SPAN_WORD_COUNT, 0)
             for second_index in range(start, min(block.b + 1, center + MAX_SPAN_WORD_COUNT, len(second))):
-                if (first[first_index], second[second_index]) in prefix_pairs:
+                if second[second_index] in candidates:
                     yield from _match_spans(first, first_index, second, second_index)
         first_start, second_start = block.a + block.size, block.b + block.size
 

@@ -1,29 +1,19 @@
-"""Combination of several systems' translations.
-
-The candidates of a segment are the systems' outputs and the best paths of their confusion network. The features of a
-candidate are its agreement with each system, so that a weighted sum is minimum Bayes risk selection.
-"""
+"""Combination of several systems' translations: tuning of the weights that select a candidate of each segment."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sacrebleu.metrics.bleu import MAX_NGRAM_ORDER
 
-from hf_robust_mt.alignment.compounds import split_compounds
 from hf_robust_mt.alignment.edits import check_segment_lengths
-from hf_robust_mt.evaluation.consensus import compute_token_agreements
+from hf_robust_mt.rescoring.combination_candidates import Candidates, create_candidates
 from hf_robust_mt.rescoring.metrics import CandidateStatistics, collect_candidate_statistics
-from hf_robust_mt.rescoring.network_decoding import decode_network, list_units
 from hf_robust_mt.rescoring.optimizer import Matrix, TuningProblem
 from hf_robust_mt.rescoring.system_selection import Outputs, score_systems, select_systems
 from hf_robust_mt.search_options import check_model_count
-from hf_robust_mt.text.normalization import canonicalize_text
-from hf_robust_mt.text.tokens import split_tokens
-from hf_robust_mt.text.words import split_spelled_words
 
 logger = logging.getLogger(__name__)
 
@@ -34,15 +24,6 @@ TIE_BREAKING_WEIGHT = 1e-5  # Of the length, so that an empty candidate loses a 
 # A method replaces the best system only if its cross-validated BLEU is higher by a constant plus a share of that
 # system's lead, since a small gain over a clear leader does not carry over to other documents.
 MIN_BLEU_GAIN, LEAD_FRACTION, FOLD_COUNT = 0.1, 0.25, 2
-MAX_NETWORK_WORD_COUNT = 1000  # A longer segment is only selected.
-MAX_MARKS_PER_WORD = 4
-
-
-class Candidates(NamedTuple):
-    """The outputs come first. `features` is (candidate_count, system_count + 2): see `create_candidates`."""
-
-    texts: list[str]
-    features: Matrix
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -78,58 +59,6 @@ def create_untuned_combiner(system_indices: Sequence[int]) -> Combiner:
         feature_weights=np.append(weights, [TIE_BREAKING_WEIGHT, 0]),
         uses_network=len(weights) > 2,
     )
-
-
-def create_candidates(texts: Sequence[str], system_weights: Matrix, *, uses_network: bool) -> Candidates:
-    """The features are the agreement with each system, the length, and 1 for a path that no system wrote."""
-    system_count, token_lists = len(texts), list(map(split_spelled_words, texts))
-    texts, has_compounds = list(texts), False
-    if len(set(texts)) > 1 and all(map(_fits_network, texts, token_lists)):
-        compounds = split_compounds(token_lists, system_weights.tolist())
-        has_compounds = any(compounds)
-        if uses_network:
-            agreements = compute_token_agreements(_canonicalize_tokens(token_lists), system_weights)
-            ranking = np.argsort(-agreements)
-            # An n-gram raises an F1 score if its probability exceeds half of that score.
-            paths = decode_network(
-                [texts[index] for index in ranking],
-                [token_lists[index] for index in ranking],
-                [compounds[index] for index in ranking],
-                system_weights[ranking].tolist(),
-                word_cost=MAX_NGRAM_ORDER * agreements.max() / 2,
-            )
-            known_texts = set(map(canonicalize_text, texts))
-            texts += [path for path in dict.fromkeys(paths) if canonicalize_text(path) not in known_texts]
-            token_lists += map(split_spelled_words, texts[system_count:])
-    agreements = _compute_system_agreements(token_lists, system_count, has_compounds=has_compounds)
-    lengths, is_path = np.array(list(map(len, token_lists))), np.arange(len(texts)) >= system_count
-    # Corpus BLEU weighs a segment by its length.
-    features = np.column_stack([agreements * lengths[:system_count].mean(), lengths, is_path])
-    return Candidates(texts, features)
-
-
-def _fits_network(text: str, tokens: Sequence[str]) -> bool:
-    """`tokens` includes the marks, which are no words."""
-    if len(tokens) > (1 + MAX_MARKS_PER_WORD) * MAX_NETWORK_WORD_COUNT:
-        return False
-    return len(tokens) <= MAX_NETWORK_WORD_COUNT or len(split_tokens(text)) <= MAX_NETWORK_WORD_COUNT
-
-
-def _canonicalize_tokens(token_lists: Sequence[Sequence[str]]) -> list[list[str]]:
-    return [canonicalize_text(" ".join(tokens)).split() for tokens in token_lists]
-
-
-def _compute_system_agreements(
-    token_lists: Sequence[Sequence[str]], system_count: int, *, has_compounds: bool
-) -> Matrix:
-    """Return (candidate_count, system_count). Forms of a compound agree in its parts, and so outvote its omission."""
-    probabilities = np.eye(len(token_lists), system_count)
-    agreements = compute_token_agreements(_canonicalize_tokens(token_lists), probabilities)
-    if not has_compounds:
-        return agreements
-    compounds = split_compounds(token_lists, probabilities.sum(axis=1).tolist())
-    part_lists = [[word.lower() for word, _ in units] for units in map(list_units, token_lists, compounds)]
-    return (agreements + compute_token_agreements(part_lists, probabilities)) / 2
 
 
 def tune_combiner(

@@ -6,6 +6,7 @@ Tromble et al. (2008): for each of its n-grams, the weight of the systems that h
 
 import heapq
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from operator import itemgetter
 
@@ -44,7 +45,7 @@ def decode_network(
     The parts of `compounds` are aligned one by one, and the node of a compound lies in the slot of its first part.
     """
     units = list(map(list_units, token_lists, compounds))
-    slots = build_confusion_network([[word.lower() for word, _ in items] for items in units])
+    slots = build_confusion_network([[word for word, _ in items] for items in units])
     node_ids: dict[tuple[int, str], int] = {}
     routes = [[START_NODE] for _ in texts]
     for slot_index, slot in enumerate(slots):
@@ -63,12 +64,16 @@ def decode_network(
 
 def list_units(tokens: Sequence[str], parts_by_index: PartsByIndex) -> list[tuple[str, str]]:
     """Return pairs of a word or part to align, and the canonical token that starts there, or an empty string."""
-    canonical_tokens = list(map(canonicalize_text, tokens))
-    units = list(zip(canonical_tokens, canonical_tokens, strict=True))
+    units = list(map(_create_unit, tokens))
     for index, parts in sorted(parts_by_index.items(), reverse=True):
         first_part, *other_parts = map(extract_letters, parts)
-        units[index : index + 1] = [(first_part, canonical_tokens[index]), *((part, "") for part in other_parts)]
+        units[index : index + 1] = [(first_part, units[index][1]), *((part, "") for part in other_parts)]
     return units
+
+
+@lru_cache(maxsize=2**15)
+def _create_unit(token: str) -> tuple[str, str]:
+    return extract_letters(token) or canonicalize_text(token), canonicalize_text(token)
 
 
 def _split_text(text: str, tokens: Sequence[str]) -> list[str]:

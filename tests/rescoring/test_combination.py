@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_robust_mt.evaluation.scores import score_bleu
-from hf_robust_mt.rescoring.combination import create_candidates, create_untuned_combiner
+from hf_robust_mt.rescoring.combination import create_untuned_combiner
+from hf_robust_mt.rescoring.combination_candidates import create_candidates
 from hf_robust_mt.rescoring.system_selection import select_systems
 
 

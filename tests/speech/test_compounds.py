@@ -73,6 +73,8 @@ def test_majority_decides_words_and_then_their_form(texts, expected):
 def test_variants_outvote_an_omission(combine_texts):
     for texts in permutations([*VARIANT_SETS[1], "we eat now"]):
         assert combine_texts(texts) in VARIANT_SETS[1]
+    for texts in permutations([*VARIANT_SETS[1][1:], "we eat now"]):
+        assert combine_texts(texts) in VARIANT_SETS[1]
 
 
 def test_compound_has_the_times_of_its_voters(run_main):
