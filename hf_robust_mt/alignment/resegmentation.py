@@ -4,13 +4,15 @@ The best cuts lie on a minimum-edit alignment of the whole texts, so the time an
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, pairwise
 
 import regex
 
+from hf_robust_mt.alignment.compounds import split_compounds
 from hf_robust_mt.alignment.edits import EditType, check_word_count, iterate_errors
 from hf_robust_mt.text.normalization import canonicalize_text
+from hf_robust_mt.text.scripts import SEGMENTED_PATTERN
 from hf_robust_mt.text.tokens import normalize_token, split_tokens
 
 # Where both texts have sentence-final marks, each one is aligned too, as this many words.
@@ -23,6 +25,8 @@ _INNER_BOUNDARY = regex.compile(r'(?<=\s)(?=\S)|(?<=[。？！])(?=")')
 def resegment_text(hypothesis: str, references: Sequence[str], *, name: str = "the document") -> list[str]:
     """Return one line per reference line. Every word of `hypothesis` occurs once, in order and unchanged."""
     tokens, reference_lines = _split_at_cuts(hypothesis), list(map(_split_at_cuts, references))
+    if SEGMENTED_PATTERN.search(hypothesis):
+        [tokens], reference_lines = _share_word_boundaries([[tokens], reference_lines])
     reference_tokens = list(chain.from_iterable(reference_lines))
     check_word_count(max(len(tokens), len(reference_tokens)), location=name)
     ends, reference_ends = (list(map(_ends_sentence, side)) for side in (tokens, reference_tokens))
@@ -50,6 +54,21 @@ def _ends_sentence(token: str) -> bool:
 def _split_at_cuts(text: str) -> list[str]:
     """A detached mark or a straight quote, unlike other punctuation, can also start a line."""
     return [part for token in split_tokens(text) for part in _INNER_BOUNDARY.split(token)]
+
+
+def _share_word_boundaries(sides: Sequence[Sequence[Sequence[str]]]) -> Iterator[list[list[str]]]:
+    """Split the tokens of each line where the other side does, since a dictionary can join words across a line end."""
+    compounds = split_compounds([list(chain.from_iterable(lines)) for lines in sides], [1.0] * len(sides))
+    for lines, parts in zip(sides, compounds, strict=True):
+        starts = accumulate(map(len, lines), initial=0)
+        yield [
+            [
+                part
+                for index, token in enumerate(line, start)
+                for part in (parts[index] if index in parts and SEGMENTED_PATTERN.search(token) else [token])
+            ]
+            for line, start in zip(lines, starts, strict=False)
+        ]
 
 
 def _create_units(tokens: Sequence[str], ends: Sequence[bool]) -> tuple[list[str], list[int]]:

@@ -39,15 +39,15 @@ def create_candidates(texts: Sequence[str], system_weights: Matrix, *, uses_netw
         compounds = split_compounds(token_lists, system_weights.tolist())
         has_compounds = any(compounds) or _has_punctuation_variants(token_lists)
         if uses_network:
-            agreements = compute_token_agreements(_canonicalize_tokens(token_lists), system_weights)
-            ranking = np.argsort(-agreements)
+            centralities = compute_token_agreements(_canonicalize_tokens(token_lists), system_weights)
+            ranking = np.argsort(-centralities)
             # An n-gram raises an F1 score if its probability exceeds half of that score.
             paths = decode_network(
                 [texts[index] for index in ranking],
                 [token_lists[index] for index in ranking],
                 [compounds[index] for index in ranking],
                 system_weights[ranking].tolist(),
-                word_cost=MAX_NGRAM_ORDER * agreements.max() / 2,
+                word_cost=MAX_NGRAM_ORDER * centralities.max() / 2,
             )
             known_texts = set(map(canonicalize_text, texts))
             texts += [path for path in dict.fromkeys(paths) if canonicalize_text(path) not in known_texts]

@@ -65,7 +65,12 @@ def test_thai_bleu_equals_sacrebleu_on_the_words(run_main):
 
 def test_thai_is_cut_between_words():
     assert wrap_cue_text(THAI_TEXT, CueLimits(line_length=10)).split() == ["ฉันจะไป", "ตลาดกับ", "เพื่อน"]
-    assert resegment_text(THAI_TEXT, ["ฉันจะไปตลก", "ดกับเพื่อน"]) in (["ฉันจะไปตลาด", "กับเพื่อน"], ["ฉันจะไป", "ตลาดกับเพื่อน"])
+    assert resegment_text(THAI_TEXT, ["ฉันจะไปตลอด", "กับเพื่อน"]) == ["ฉันจะไปตลาด", "กับเพื่อน"]
+
+
+def test_line_can_end_inside_a_dictionary_word():
+    references = ["ฉันมาถึงแล้วปลอด", "ภัยธรรมชาติน่ากลัว"]
+    assert resegment_text("".join(references), references) == references
 
 
 def test_thai_noise_has_the_rate_of_the_profile(run_main):

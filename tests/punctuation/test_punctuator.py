@@ -42,6 +42,16 @@ def test_gru_restores_marks_and_case(run_main, gru_directory):
     assert "overall      100.0" in run_main(f"{command} input --reference reference --output output")
 
 
+def test_tokens_of_any_script_and_form_keep_their_letters(gru_directory):
+    punctuator = Punctuator.from_pretrained(gru_directory)
+    assert punctuator.punctuate_segments(["we m\u00adet an\u200ena is it nasa"]) == [
+        "We m\u00adet An\u200ena. Is it NASA?"
+    ]
+    [tokens] = punctuator.punctuate_tokens([["ไป", "ตลาด"]])
+    assert list(map(remove_formatting, tokens)) == ["ไป", "ตลาด"]
+    assert ["".join(tokens)] == punctuator.punctuate_segments(["ไปตลาด"])
+
+
 def test_encoder_keeps_every_word_of_long_lines(run_main):
     characters = string.ascii_lowercase + string.digits
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters, *(f"##{item}" for item in characters)]
