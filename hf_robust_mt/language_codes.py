@@ -3,6 +3,7 @@
 __lazy_modules__ = ["langcodes"]
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from functools import lru_cache
 
@@ -45,3 +46,31 @@ def describe_language(code: str) -> str:
     """Return a text for messages, such as `Spanish (es)`, or `code` itself if it is unknown."""
     language = normalize_language(code)
     return f"{langcodes.get(language).language_name()} ({language})" if language else code
+
+
+def find_closest_codes(language: str, codes: Collection[str]) -> list[str]:
+    """Return those of a model's `codes` that `language` selects: none, one, or several that fit equally well.
+
+    Without a script, `language` selects the usual one: `zh` is `zho_Hans`, and `zh-TW` is `zho_Hant`.
+    """
+    spelling = language.strip(" _<>|").lower().replace("-", "_")
+    if exact_codes := [code for code in codes if code.lower().replace("-", "_") == spelling]:
+        return [language] if language in exact_codes else exact_codes[:1]
+    script, usual_script, region = _parse_subtags(language)
+    ranks = {}
+    for code in codes:
+        if is_same_language(language, code):
+            code_script, code_usual_script, code_region = _parse_subtags(code)
+            if code_usual_script == usual_script or not script:
+                ranks[code] = (code_usual_script != usual_script, code_region != region, not code_script)
+    return sorted(code for code, rank in ranks.items() if rank == min(ranks.values()))
+
+
+def _parse_subtags(code: str) -> tuple[str | None, str | None, str | None]:
+    """Return the stated script, the stated or else the usual script, and the region."""
+    try:
+        tag = langcodes.get(code.strip(" _<>|"))
+    except ValueError:
+        tag = langcodes.Language.make()
+    usual_script = langcodes.Language.make(normalize_language(code), territory=tag.territory).maximize().script
+    return tag.script, tag.script or usual_script, tag.territory

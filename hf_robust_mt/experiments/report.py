@@ -98,7 +98,7 @@ def _collect_outputs(
     if isinstance(system, HypothesisSystem):
         return [segments[specification] for specification in system.specifications]
     inputs = {"the recogniser output": corpus.asr_segments, "the transcripts": corpus.transcripts}
-    return translate_inputs(system, name, inputs, num_beams=num_beams)
+    return translate_inputs(system, name, inputs, num_beams=num_beams, references=corpus.reference_sets[0])
 
 
 def _score_outputs(

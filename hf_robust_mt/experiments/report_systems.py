@@ -15,6 +15,7 @@ from pathlib import Path
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.model_directory import check_local_path
 from hf_robust_mt.language_options import STORED_LANGUAGES, LanguageOptions
+from hf_robust_mt.text.language_detection import warn_about_language
 from hf_robust_mt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -92,10 +93,17 @@ def format_system_name(system: System, *, component_count: int) -> str:
 
 
 def translate_inputs(
-    system: ModelSystem, name: str, inputs: dict[str, Sequence[str]], *, num_beams: int | None
+    system: ModelSystem,
+    name: str,
+    inputs: dict[str, Sequence[str]],
+    *,
+    num_beams: int | None,
+    references: Sequence[str] = (),
 ) -> list[list[str]]:
     """Load the model, translate each of `inputs`, whose keys are descriptions for the log, and free the model."""
     translator = Translator.from_pretrained(system.model, **asdict(system.languages))
+    target_language = getattr(translator.model.config, "target_language", None)
+    warn_about_language(references, target_language, subject=f"{name}: the reference", role="target")
     translations = []
     for description, lines in inputs.items():
         logger.info("%s: translating %s (%d segments)", name, description, len(lines))

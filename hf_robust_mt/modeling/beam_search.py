@@ -1,10 +1,11 @@
 """Batched beam search that drops finished sentences.
 
 It ranks as the Transformers beam search does. A sentence stops once no active hypothesis can outscore the finished ones
-within `LOOKAHEAD_LENGTH` more tokens. Each has its own length limit, so a result does not depend on its batch.
+within `LOOKAHEAD_LENGTH` more tokens, or by the Transformers rule if `early_stopping` is set. Each has its own length
+limit, so a result does not depend on its batch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from threading import Event
 from typing import NamedTuple
@@ -28,6 +29,11 @@ class SearchConfig:
     Attributes:
         forced_token_id: the first token of each hypothesis, such as a language token. `min_length` and
             `initially_suppressed_token_ids` apply to the tokens after it.
+        other_end_token_ids: they end a hypothesis as `end_token_id` does.
+        truncation_token_id: if set, the last token at the length limit costs nothing, as with `forced_eos_token_id`.
+            It is this token, such as padding, so that the hypothesis is still recognized as truncated.
+        early_stopping: False, True or "never" as in Transformers. None selects the faster lookahead rule.
+        wrap_scorer: adds score processors to the scorer of a batch, given its sources and this config.
     """
 
     beam_size: int
@@ -40,6 +46,14 @@ class SearchConfig:
     forced_token_id: int | None
     suppressed_token_ids: Sequence[int]
     initially_suppressed_token_ids: Sequence[int] = ()
+    other_end_token_ids: Sequence[int] = ()
+    truncation_token_id: int | None = None
+    early_stopping: bool | str | None = None
+    wrap_scorer: "Callable[[StepScorer, Sequence[Sequence[int]], SearchConfig], StepScorer] | None" = None
+
+    @property
+    def end_token_ids(self) -> list[int]:
+        return [self.end_token_id, *self.other_end_token_ids]
 
 
 class Hypothesis(NamedTuple):
@@ -86,11 +100,11 @@ def search_beams(
             break
         log_probabilities = scorer.compute_log_probabilities(active.token_ids)
         _apply_constraints(log_probabilities, length, is_empty, config)
-        candidates, parent_rows = _expand_hypotheses(active, log_probabilities, 2 * config.beam_size)
+        candidates, parent_rows, has_ended = _create_candidates(
+            active, log_probabilities, max_lengths == length, config
+        )
 
-        normalizer = length**config.length_penalty
-        has_ended = (candidates.token_ids[:, :, -1] == config.end_token_id) | (max_lengths == length)[:, None]
-        ended_scores = (candidates.scores / normalizer).masked_fill(~has_ended, -torch.inf)
+        ended_scores = (candidates.scores / length**config.length_penalty).masked_fill(~has_ended, -torch.inf)
         # A search that continues only to fill the results keeps its best one.
         ended_scores.masked_fill_(is_settled[:, None] & (ended_scores > finished.scores[:, :1]), -torch.inf)
         finished = _merge_finished(finished, candidates.token_ids, ended_scores, config.beam_size)
@@ -99,9 +113,14 @@ def search_beams(
         )
         parent_rows = parent_rows.gather(1, active_indices)
 
-        score_bounds = active.scores[:, 0] / max(normalizer, (length + LOOKAHEAD_LENGTH) ** config.length_penalty)
-        is_settled |= score_bounds <= finished.scores[:, 0]
-        can_improve = score_bounds > finished.scores[:, config.result_count - 1]
+        score_bounds = _compute_score_bounds(active.scores[:, 0], length, max_lengths, config)
+        if config.early_stopping is None:
+            is_settled |= score_bounds <= finished.scores[:, 0]
+            can_improve = score_bounds > finished.scores[:, config.result_count - 1]
+        else:
+            can_improve = score_bounds > finished.scores[:, -1]
+            if config.early_stopping is True:
+                can_improve &= finished.scores[:, -1] == -torch.inf
         rows = None
         if not can_improve.all():
             results.token_ids[sentence_indices, :, : length + 1] = finished.token_ids
@@ -140,7 +159,7 @@ def _apply_constraints(log_probabilities: Tensor, length: int, is_empty: Tensor,
     forbidden_ids = [
         *config.suppressed_token_ids,
         *(config.initially_suppressed_token_ids if text_length == 1 else ()),
-        *([config.end_token_id] if text_length <= config.min_length else ()),
+        *(config.end_token_ids if text_length <= config.min_length else ()),
     ]
     if forbidden_ids:
         log_probabilities[:, :, forbidden_ids] = -torch.inf
@@ -150,6 +169,31 @@ def _apply_constraints(log_probabilities: Tensor, length: int, is_empty: Tensor,
         # The only translation of an empty source is empty.
         log_probabilities[is_empty] = -torch.inf
         log_probabilities[is_empty, :, config.end_token_id] = 0.0
+
+
+def _compute_score_bounds(scores: Tensor, length: int, max_lengths: Tensor, config: SearchConfig) -> Tensor:
+    """Return the best final score that the stopping rule expects of active hypotheses with `scores`."""
+    if config.early_stopping == "never" and config.length_penalty > 0:
+        return scores / max_lengths**config.length_penalty
+    lookahead_length = LOOKAHEAD_LENGTH if config.early_stopping is None and config.length_penalty > 0 else 0
+    return scores / (length + lookahead_length) ** config.length_penalty
+
+
+def _create_candidates(
+    active: Hypotheses, log_probabilities: Tensor, is_at_limit: Tensor, config: SearchConfig
+) -> tuple[Hypotheses, Tensor, Tensor]:
+    """Return enough extensions to fill the beam with active ones, their parent rows, and which of them have ended."""
+    if config.truncation_token_id is not None:
+        log_probabilities[is_at_limit] = -torch.inf
+        log_probabilities[is_at_limit, :, config.end_token_id] = 0.0
+    count = (1 + len(config.end_token_ids)) * config.beam_size
+    candidates, parent_rows = _expand_hypotheses(active, log_probabilities, count)
+    last_token_ids, has_ended = candidates.token_ids[:, :, -1], is_at_limit[:, None]
+    for token_id in config.end_token_ids:
+        has_ended = has_ended | (last_token_ids == token_id)
+    if config.truncation_token_id is not None:
+        last_token_ids[is_at_limit] = config.truncation_token_id
+    return candidates, parent_rows, has_ended
 
 
 def _expand_hypotheses(active: Hypotheses, log_probabilities: Tensor, count: int) -> tuple[Hypotheses, Tensor]:

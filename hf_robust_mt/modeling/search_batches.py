@@ -49,8 +49,9 @@ def search_sources(
     @torch.inference_mode()
     def search_batch(rows: list[int]) -> list[list[Hypothesis]]:
         batch = [sources[row] for row in rows]
+        scorer = config.wrap_scorer(create_scorer(rows), batch, config) if config.wrap_scorer else create_scorer(rows)
         return search_beams(
-            LoopGuard(create_scorer(rows), batch, config.loop_rule, device),
+            LoopGuard(scorer, batch, config.loop_rule, device),
             torch.tensor([max_lengths[row] for row in rows], device=device),
             is_empty=torch.tensor([set(source) <= {config.end_token_id} for source in batch], device=device),
             config=config,

@@ -1,6 +1,6 @@
 """The features of the rows of n-best lists."""
 
-__lazy_modules__ = ["hf_robust_mt.rescoring.transformer_scores"]
+__lazy_modules__ = ["hf_robust_mt.rescoring.transformer_scores", "hf_robust_mt.translation.languages"]
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from hf_robust_mt.language_options import STORED_LANGUAGES, LanguageOptions
 from hf_robust_mt.rescoring.transformer_scores import load_transformer_scorer
 from hf_robust_mt.rescoring.weights import TOTAL_NAME
 from hf_robust_mt.text.segmentation import count_words
+from hf_robust_mt.translation.languages import check_same_languages
 
 BUILT_IN_NAMES = ("word_count", "consensus")
 
@@ -33,13 +34,14 @@ class Feature:
         cls, name: str, *, is_reverse: bool = False, languages: LanguageOptions = STORED_LANGUAGES
     ) -> Self:
         """Load an ARPA file, a model from `train-lm` or a Transformers model. `languages` are those of the list."""
-        if is_reverse:
-            languages = LanguageOptions(
-                source_language=languages.target_language, target_language=languages.source_language
-            )
-        feature = cls(
-            load_language_model(name) if is_word_model(name) else load_transformer_scorer(name, languages), is_reverse
-        )
+        languages = languages.reverse_direction() if is_reverse else languages
+        try:
+            model = load_language_model(name) if is_word_model(name) else load_transformer_scorer(name, languages)
+        except InputError as error:
+            if is_reverse and "-language" in str(error):
+                raise InputError(f"{error} For a reverse feature, the two language options are exchanged.") from error
+            raise
+        feature = cls(model, is_reverse)
         if is_reverse and not feature.needs_source:
             raise InputError(f"{name}: a reverse feature needs a translation model, and this is a language model.")
         return feature
@@ -66,6 +68,13 @@ def add_features(
     """Return the lists with `features`, `word_count` and `consensus` added. Each replaces a feature of its name."""
     if sources is None and (names := [name for name, feature in features.items() if feature.needs_source]):
         raise InputError(f"the feature {names[0]!r} scores translations, so it needs --source.")
+    languages = {
+        f"the feature {name!r}": item.model.languages.reverse_direction() if item.is_reverse else item.model.languages
+        for name, item in features.items()
+        if hasattr(item.model, "languages")
+    }
+    if len(languages) > 1:
+        check_same_languages(languages)
     if not nbest_lists:
         return []
     texts = [row.text for rows in nbest_lists for row in rows]

@@ -1,5 +1,6 @@
 """Log-probabilities of text under a Transformers causal or sequence-to-sequence model."""
 
+import logging
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from threading import Event
@@ -15,10 +16,15 @@ from hf_robust_mt.language_options import LanguageOptions
 from hf_robust_mt.modeling.loss import IGNORED_LABEL
 from hf_robust_mt.modeling.search_batches import map_in_threads, pad_sources
 from hf_robust_mt.neural.loading import guard_model_read, load_tokenizer, load_weights, select_device
+from hf_robust_mt.text.language_detection import warn_about_language
 from hf_robust_mt.training.batching import find_batch_boundaries
 from hf_robust_mt.training.collator import create_label_shift
+from hf_robust_mt.translation.generation_settings import get_prompt_ids
+from hf_robust_mt.translation.language_tokens import has_language_pair_tokens
 from hf_robust_mt.translation.loading import load_model
-from hf_robust_mt.translation.model_adapter import ModelAdapter, escape_special_tokens
+from hf_robust_mt.translation.model_adapter import ModelAdapter, create_encoding_options, escape_special_tokens
+
+logger = logging.getLogger(__name__)
 
 CPU_TOKEN_COUNT, GPU_TOKEN_COUNT = 1024, 8192  # Padded tokens per batch.
 MAX_CONTEXT_LENGTH = 1024
@@ -68,23 +74,39 @@ class TranslationScorer:
     def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
         self._adapter = ModelAdapter(model.eval(), tokenizer)
         self._shift_labels = create_label_shift(model)
+        self.languages = self._adapter.languages
+        self._has_warned_about_language = False
+        # The search forces the language token, so its probability says nothing about a translation.
+        settings = model.generation_config
+        self._language_token_id = IGNORED_LABEL
+        if has_language_pair_tokens(tokenizer):
+            self._language_token_id = settings.forced_bos_token_id or settings.decoder_start_token_id
 
     def score_pairs(self, sources: Sequence[str], targets: Sequence[str]) -> Scores:
         """Return the log-probability of each target. Tokens beyond the model's positions are not scored."""
         model, tokenizer = self._adapter.model, self._adapter.tokenizer
         max_length = int(min(self._adapter.position_count, MAX_PAIR_TOKEN_COUNT))
+        self._adapter.check_source_language(sources)
+        self._has_warned_about_language = self._has_warned_about_language or warn_about_language(
+            targets, self.languages.target_language, subject="the scored text", role="target"
+        )
         source_ids = self._adapter.encode_sentences(sources)
         texts = escape_special_tokens(tokenizer, targets)
-        target_ids = tokenizer(text_target=texts, split_special_tokens=True, verbose=False)["input_ids"]
+        target_ids = tokenizer(text_target=texts, **create_encoding_options(tokenizer), verbose=False)["input_ids"]
+        target_ids = [token_ids[len(get_prompt_ids(model)) :] for token_ids in target_ids]  # The shift adds them.
+        lengths = list(map(max, map(len, source_ids), map(len, target_ids)))
+        if cut_count := sum(length > max_length for length in lengths):
+            logger.warning("warning: %d pairs are scored only on their first %d tokens", cut_count, max_length)
 
         def score_batch(rows: list[int]) -> Tensor:
             batch = [source_ids[row][:max_length] for row in rows]
             input_ids, is_token = pad_sources(batch, tokenizer.pad_token_id, model.device)
             labels, _ = pad_sources([target_ids[row][:max_length] for row in rows], IGNORED_LABEL, model.device)
             inputs = {"attention_mask": is_token.long(), "decoder_input_ids": self._shift_labels(labels)}
-            return _sum_label_scores(model(input_ids=input_ids, use_cache=False, **inputs).logits, labels)
+            logits = model(input_ids=input_ids, use_cache=False, **inputs).logits
+            return _sum_label_scores(logits, labels.masked_fill(labels == self._language_token_id, IGNORED_LABEL))
 
-        return _score_in_batches(score_batch, list(map(max, map(len, source_ids), map(len, target_ids))), model.device)
+        return _score_in_batches(score_batch, lengths, model.device)
 
 
 def _sum_label_scores(logits: Tensor, labels: Tensor) -> Tensor:

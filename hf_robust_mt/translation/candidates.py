@@ -43,7 +43,7 @@ def create_candidate(text: str, hypothesis: Hypothesis, config: SearchConfig) ->
         score=hypothesis.score,
         log_probability=hypothesis.score * token_count**config.length_penalty,
         token_count=token_count,
-        is_truncated=hypothesis.token_ids[-1] != config.end_token_id,
+        is_truncated=hypothesis.token_ids[-1] not in config.end_token_ids,
     )
 
 

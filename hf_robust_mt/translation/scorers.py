@@ -12,25 +12,39 @@ from transformers import PreTrainedModel
 from hf_robust_mt.modeling.step_scorer import StepScorer
 
 
-class TransformerScorer:
-    """Runs any encoder-decoder model with its attention cache."""
+def prepend_token_ids(prefix_ids: Sequence[int], token_ids: Tensor) -> Tensor:
+    """Start each row of `token_ids` (row_count, length) with `prefix_ids`."""
+    if not prefix_ids:
+        return token_ids
+    return torch.cat([token_ids.new_tensor(prefix_ids).expand(len(token_ids), -1), token_ids], dim=1)
 
-    def __init__(self, model: PreTrainedModel, source_ids: Tensor, is_token: Tensor) -> None:
+
+class TransformerScorer:
+    """Runs any encoder-decoder model with its attention cache. `prompt_ids` precede the start token."""
+
+    def __init__(
+        self, model: PreTrainedModel, source_ids: Tensor, is_token: Tensor, prompt_ids: Sequence[int] = ()
+    ) -> None:
         self.model = model
+        self.prompt_ids = prompt_ids
         self.attention_mask = is_token.long()
         self.encoder_outputs = model.get_encoder()(input_ids=source_ids, attention_mask=self.attention_mask)
         self.cache: Any = None
+        self.logit_offsets: Tensor | None = None  # Of the last step: logits minus log probabilities, (row_count, 1).
 
     def compute_log_probabilities(self, token_ids: Tensor) -> Tensor:
+        input_ids = token_ids[:, :, -1].reshape(-1, 1)
         outputs = self.model(
             encoder_outputs=self.encoder_outputs,
             attention_mask=self.attention_mask,
-            decoder_input_ids=token_ids[:, :, -1].reshape(-1, 1),
+            decoder_input_ids=prepend_token_ids(self.prompt_ids, input_ids) if self.cache is None else input_ids,
             cache=self.cache,
             use_cache=True,
         )
         self.cache = outputs.cache
-        return outputs.logits.log_softmax(dim=-1, dtype=torch.float32).view(*token_ids.shape[:2], -1)
+        log_probabilities = outputs.logits[:, -1].log_softmax(dim=-1, dtype=torch.float32)
+        self.logit_offsets = outputs.logits[:, -1, :1] - log_probabilities[:, :1]
+        return log_probabilities.view(*token_ids.shape[:2], -1)
 
     def select_rows(self, parent_rows: Tensor, sentence_rows: Tensor | None) -> None:
         self.cache.self_attention_cache.reorder_cache(parent_rows)

@@ -13,6 +13,7 @@ from hf_robust_mt.translation.loading import load_model
 FAMILIES = {
     "multilingual_t5": (["--source-language", "EN", "--target-language", "de"], ["▁", *"to", "▁", *"de"], []),
     "multilingual_marian": (["--target-language", "deu"], [">>deu<<"], []),
+    "madlad": (["--target-language", "German"], ["▁", "<2de>"], []),
     "nllb": (["--source-language", "spa", "--target-language", "deu-latn"], ["spa_Latn"], ["deu_Latn"]),
 }
 
@@ -90,7 +91,7 @@ def test_conflicting_languages_are_rejected(multilingual_t5_directory, model_dir
     with pytest.raises(InputError, match="does not accept --source-language 'es'"):
         configure_languages(*pairs[0], LanguageOptions(source_language="es"))
     pair = load_model(model_directory, LanguageOptions(target_language="de"))
-    with pytest.raises(InputError, match="translates into de"):
+    with pytest.raises(InputError, match=r"translates into German \(de\)"):
         configure_languages(*pair, LanguageOptions(target_language="fr"))
 
 

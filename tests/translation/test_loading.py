@@ -1,13 +1,17 @@
 import json
+import pickle
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import BertConfig, T5Config
+from transformers import AutoModelForSeq2SeqLM, BertConfig, T5Config
 
 from hf_robust_mt import train_tokenizer
 from hf_robust_mt.cli.main import main
+from hf_robust_mt.neural.loading import load_weights
+from hf_robust_mt.translation.loading import load_model
 
 
 @pytest.fixture
@@ -43,10 +47,55 @@ def test_other_kind_of_model(directory, assert_rejected, config):
     assert_rejected(directory, "tensors are missing" if config.is_encoder_decoder else "BertConfig")
 
 
-def test_pickled_weights(directory, assert_rejected):
-    torch.save(load_file(directory / "model.safetensors"), directory / "pytorch_model.bin")
-    (directory / "model.safetensors").unlink()
-    assert_rejected(directory, "model.safetensors")
+@pytest.mark.parametrize("shard_count", [1, 2])
+def test_pickled_tensors_load(marian_directory, shard_count):
+    expected = AutoModelForSeq2SeqLM.from_pretrained(marian_directory).state_dict()
+    names = (
+        ["pytorch_model.bin"] if shard_count == 1 else [f"pytorch_model-0000{number}-of-00002.bin" for number in (1, 2)]
+    )
+    weight_map = {key: names[index % shard_count] for index, key in enumerate(expected)}
+    for name in names:
+        tensors = {key: tensor for key, tensor in expected.items() if weight_map[key] == name}
+        torch.save(tensors, marian_directory / name)
+    if shard_count > 1:
+        index = {"metadata": {}, "weight_map": weight_map}
+        (marian_directory / "pytorch_model.bin.index.json").write_text(json.dumps(index))
+    (marian_directory / "model.safetensors").unlink()
+    torch.testing.assert_close(load_model(marian_directory)[0].state_dict(), expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("save", [torch.save, lambda value, path: path.write_bytes(pickle.dumps(value, protocol=2))])
+def test_code_in_pickled_weights_is_not_executed(t5_directory, assert_rejected, tmp_path, monkeypatch, save):
+    class FileCreation:
+        def __reduce__(self):
+            return open, (str(tmp_path / "created"), "w")
+
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")
+    save({"shared.weight": FileCreation()}, t5_directory / "pytorch_model.bin")
+    (t5_directory / "model.safetensors").unlink()
+    assert_rejected(t5_directory, "objects other than tensors")
+    assert not (tmp_path / "created").exists()
+
+
+def test_old_pickle_format_needs_the_conversion_of_the_hub(t5_directory, assert_rejected, tmp_path, monkeypatch):
+    converted_directory = shutil.copytree(t5_directory, tmp_path / "converted")
+    tensors = load_file(converted_directory / "model.safetensors")
+    torch.save(tensors, t5_directory / "pytorch_model.bin", _use_new_zipfile_serialization=False)
+    (t5_directory / "model.safetensors").unlink()
+    assert_rejected(t5_directory, "PyTorch 1.5")
+
+    def load_revision(_name, revision="main", **options):
+        directory = {"main": t5_directory, "refs/pr/3": converted_directory}[revision]
+        return AutoModelForSeq2SeqLM.from_pretrained(directory, **options)
+
+    model_class = SimpleNamespace(from_pretrained=load_revision)
+    pull_request = SimpleNamespace(author="SFconvertbot", git_reference="refs/pr/3")
+    monkeypatch.setattr("hf_robust_mt.neural.loading.previous_pr", lambda *_, **__: pull_request)
+    monkeypatch.setattr("hf_robust_mt.neural.loading.is_offline_mode", lambda: False)
+    assert load_weights(model_class, "user/model").shared.weight.equal(tensors["shared.weight"])
+    pull_request.author = "other-user"
+    with pytest.raises(pickle.UnpicklingError):
+        load_weights(model_class, "user/model")
 
 
 def test_unknown_remote_code(directory, assert_rejected):
