@@ -32,7 +32,8 @@ def space_words(text: str) -> list[TimedWord]:
 def read_earnings_call(path: Path) -> list[TimedWord]:
     lines = path.read_text(encoding="utf-8").splitlines()
     if path.suffix == ".ctm":
-        [words] = read_ctm_tracks(lines, str(path)).values()
+        [items] = read_ctm_tracks(lines, str(path)).values()
+        words = [item for item in items if isinstance(item, TimedWord)]
     else:
         rows = csv.DictReader(lines, delimiter="|", quoting=csv.QUOTE_NONE)
         words = [TimedWord(row["token"], float(row["ts"] or 0), float(row["endTs"] or 0)) for row in rows]

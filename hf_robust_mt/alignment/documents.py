@@ -3,10 +3,12 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from statistics import median
 
 from hf_robust_mt.alignment.resegmentation import resegment_text
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.matching import find_shared_names
 from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.segments import read_aligned_records
 from hf_robust_mt.text.tokens import join_texts, normalize_token, split_tokens
@@ -19,16 +21,35 @@ MIN_ANCHOR_COUNT = 20
 type DocumentIds = Sequence[str] | None
 
 
-def get_document_ids(records: Sequence[SegmentRecord], id_lines: Sequence[str] | None) -> DocumentIds:
-    """Return `id_lines` if they are given, and otherwise the ids that an XML or CTM file has."""
-    document_ids = [record.document_id or "" for record in records] if id_lines is None else id_lines
-    return list(map(str.strip, document_ids)) if any(document_ids) else None
+def get_document_ids(records: Sequence[SegmentRecord]) -> DocumentIds:
+    document_ids = [(record.document_id or "").strip() for record in records]
+    return document_ids if any(document_ids) else None
 
 
-def read_documents(specification: str, id_specification: str | None) -> tuple[list[str], DocumentIds]:
+def label_documents(records: Sequence[SegmentRecord], id_records: Sequence[SegmentRecord]) -> list[SegmentRecord]:
+    """Replace each document id with the text of the aligned record."""
+    return [record._replace(document_id=item.text or None) for record, item in zip(records, id_records, strict=True)]
+
+
+def read_document_records(specification: str, id_specification: str | None) -> list[SegmentRecord]:
     records, *id_sets = read_aligned_records([specification, *([id_specification] if id_specification else [])])
-    id_lines = [record.text for record in id_sets[0]] if id_sets else None
-    return [record.text for record in records], get_document_ids(records, id_lines)
+    return label_documents(records, *id_sets) if id_sets else records
+
+
+def resegment_records(hypotheses: Sequence[SegmentRecord], references: Sequence[SegmentRecord]) -> list[str]:
+    """Apply `resegment_segments`. Hypotheses that have the segment ids of the references are put in their order."""
+    get_key = attrgetter("document_id", "segment_id")
+    indices = {get_key(record): index for index, record in enumerate(references) if record.segment_id}
+    if len(indices) == len(references) and all(get_key(record) in indices for record in hypotheses):
+        hypotheses = sorted(hypotheses, key=lambda record: indices[get_key(record)])
+    hypothesis_ids, reference_ids = map(get_document_ids, (hypotheses, references))
+    if hypothesis_ids and reference_ids:
+        if shared_ids := find_shared_names(hypothesis_ids, reference_ids):
+            hypothesis_ids, reference_ids = shared_ids
+        elif len(set(hypothesis_ids)) == len(set(reference_ids)) == 1:
+            hypothesis_ids = reference_ids = None
+    texts = ([record.text for record in records] for records in (hypotheses, references))
+    return resegment_segments(*texts, hypothesis_ids=hypothesis_ids, reference_ids=reference_ids)
 
 
 def resegment_segments(

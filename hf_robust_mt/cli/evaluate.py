@@ -5,7 +5,7 @@ __lazy_modules__ = ["hf_robust_mt.alignment.documents", "hf_robust_mt.evaluation
 import argparse
 from collections.abc import Mapping
 
-from hf_robust_mt.alignment.documents import get_document_ids, read_documents, resegment_segments
+from hf_robust_mt.alignment.documents import label_documents, read_document_records, resegment_records
 from hf_robust_mt.cli.parsing import CommandParser, add_document_options, parse_seed
 from hf_robust_mt.cli.scoring_options import add_scoring_options, get_scoring_options
 from hf_robust_mt.errors import UsageError
@@ -18,6 +18,7 @@ from hf_robust_mt.evaluation.significance import DEFAULT_SEED, warn_if_bootstrap
 from hf_robust_mt.evaluation.summary import EvaluationStatistics, summarize_statistics
 from hf_robust_mt.evaluation.wer import collect_wer_statistics
 from hf_robust_mt.io.output import open_output
+from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.segments import check_standard_input_count, read_aligned_records
 from hf_robust_mt.io.specification import parse_specification
 
@@ -85,9 +86,11 @@ def read_inputs(arguments: argparse.Namespace) -> tuple[dict[str, list[str]], di
     records = dict(zip(specifications, read_aligned_records(specifications), strict=True))
     segments = {specification: [record.text for record in items] for specification, items in records.items()}
     for output, target in outputs if arguments.resegment else ():
-        reference_ids = get_document_ids(records[reference], segments.get(arguments.reference_documents))
-        lines, ids = read_documents(output, arguments.hypothesis_documents)
-        segments[output] = resegment_segments(lines, segments[target], hypothesis_ids=ids, reference_ids=reference_ids)
+        targets, document_ids = records[target], records.get(arguments.reference_documents)
+        if document_ids is None:  # The transcripts belong to the documents of the first reference.
+            document_ids = [SegmentRecord(record.document_id or "") for record in records[reference]]
+        hypotheses = read_document_records(output, arguments.hypothesis_documents)
+        segments[output] = resegment_records(hypotheses, label_documents(targets, document_ids))
     if arguments.group_by is None:
         return segments, None
     if arguments.group_by == "document" and arguments.reference_documents is not None:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from hf_robust_mt.alignment.documents import read_documents, resegment_segments
+from hf_robust_mt.alignment.documents import read_document_records, resegment_records
 from hf_robust_mt.cli.parsing import CommandParser, add_document_options, add_output_option, check_output_option
 from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS
 from hf_robust_mt.io.segment_output import open_segment_output
@@ -28,7 +28,5 @@ def run_command(arguments: argparse.Namespace) -> None:
     check_standard_input_count([*hypothesis_inputs, *reference_inputs])
     check_output_option(arguments, SEGMENT_OUTPUT_FORMATS, replaceable_inputs=[arguments.hypothesis])
     with open_segment_output(arguments.output, template=arguments.reference) as write_segments:
-        hypotheses, hypothesis_ids = read_documents(*hypothesis_inputs)
-        references, reference_ids = read_documents(*reference_inputs)
-        lines = resegment_segments(hypotheses, references, hypothesis_ids=hypothesis_ids, reference_ids=reference_ids)
-        write_segments(lines)
+        hypotheses, references = read_document_records(*hypothesis_inputs), read_document_records(*reference_inputs)
+        write_segments(resegment_records(hypotheses, references))

@@ -1,10 +1,30 @@
-"""Column selection shared by the tabular formats."""
+"""Selection of the text column of a tabular format, and of the columns that hold ids and times."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.ctm import MAX_SECONDS
 from hf_robust_mt.io.diagnostics import format_value, format_values
+from hf_robust_mt.io.records import SegmentRecord
+
+# The names of the document id, the segment id, the start and the end: without separators, and in order of priority.
+FIELD_COLUMN_NAMES = (
+    ("documentid", "docid", "talkid", "recordingid"),
+    (
+        *("segmentid", "segid", "utteranceid", "uttid", "sampleid", "id", "uid", "utt", "key", "audiofilepath"),
+        *("audiopath", "audioid", "clipid", "path", "filename", "fileid", "file", "wav", "audio", "audio.path"),
+        *("sentenceid", "sentid"),
+    ),
+    ("start", "starttime", "begin"),
+    ("end", "endtime"),
+)
+METADATA_COLUMN_NAMES = frozenset(
+    {"speaker", "speakerid", "language", "lang", "timestamps.from", "timestamps.to"}.union(*FIELD_COLUMN_NAMES)
+)
+CLOCK_PATTERN = re.compile(r"\s*(?:(\d+):)?(\d+):(\d\d?(?:\.\d+)?)\s*")
 
 
 def parse_column_number(column: str) -> int | None:
@@ -41,9 +61,48 @@ def find_numbered_column(column_count: int, column_number: int, *, location: str
 
 def get_only_text_column(text_column_names: Sequence[str], *, name: str) -> str:
     """Return the default column of a file that was given without one."""
-    if len(text_column_names) != 1:
+    names = list_content_columns(text_column_names) or text_column_names
+    if len(names) != 1:
         raise InputError(
-            f"{name}: the file has {len(text_column_names)} text columns ({format_values(text_column_names)}). "
-            f"Select one with '{name}:COLUMN'."
+            f"{name}: the file has {len(names)} text columns ({format_values(names)}). Select one with '{name}:COLUMN'."
         )
-    return text_column_names[0]
+    return names[0]
+
+
+def list_content_columns(names: Sequence[str]) -> list[str]:
+    return [name for name in names if _compact_name(name) not in METADATA_COLUMN_NAMES]
+
+
+def find_field_columns(names: Sequence[str]) -> list[int | None]:
+    """Return the index of the column for each item of `FIELD_COLUMN_NAMES`."""
+    indices = {_compact_name(name): index for index, name in reversed(list(enumerate(names)))}
+    return [next((indices[name] for name in aliases if name in indices), None) for aliases in FIELD_COLUMN_NAMES]
+
+
+def _compact_name(name: str) -> str:
+    return normalize_column_name(name).replace(" ", "")
+
+
+def create_record(
+    text: str, document_id: object, segment_id: object, start: object, end: object, *, units_per_second: int = 1
+) -> SegmentRecord:
+    """Convert the cells of a row. One that is not a string, or not a time where one is expected, is absent."""
+    document_id = (document_id.strip() or None) if isinstance(document_id, str) else None
+    segment_id = (segment_id.strip() or None) if isinstance(segment_id, str) else None
+    if start is None or (start_time := parse_time(start)) is None:
+        return SegmentRecord(text, document_id, None, segment_id)
+    end_time = max(parse_time(end) or 0, start_time)
+    return SegmentRecord(
+        text, document_id, None, segment_id, start_time / units_per_second, end_time / units_per_second
+    )
+
+
+def parse_time(value: object) -> float | None:
+    """Read `1.5`, `1,5`, `00:01.5` or `0:00:01,500`."""
+    if isinstance(value, str):
+        text = value.replace(",", ".")
+        with suppress(ValueError):
+            parts = match.groups("0") if ":" in text and (match := CLOCK_PATTERN.fullmatch(text)) else ("0", "0", text)
+            if 0 <= (seconds := 3600 * float(parts[0]) + 60 * float(parts[1]) + float(parts[2])) < MAX_SECONDS:
+                return seconds
+    return None

@@ -1,29 +1,33 @@
 """The table from a file's extension to its reader and its writer."""
 
-__lazy_modules__ = ["hf_robust_mt.io.parquet", "hf_robust_mt.io.xml_segments"]
+__lazy_modules__ = [
+    "hf_robust_mt.io.subtitles",
+    "hf_robust_mt.io.tmx",
+    "hf_robust_mt.io.xml_segments",
+]
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.ctm import read_ctm_records
+from hf_robust_mt.io.ctm import iterate_ctm_records
 from hf_robust_mt.io.delimited import iterate_csv_segments, iterate_tsv_segments
 from hf_robust_mt.io.json_lines import iterate_json_segments
 from hf_robust_mt.io.lines import LineReader
-from hf_robust_mt.io.nbest import FIRST_ROW_PATTERN
-from hf_robust_mt.io.parquet import iterate_parquet_segments
 from hf_robust_mt.io.record_writing import format_json, format_json_lines, format_text, format_trn
 from hf_robust_mt.io.records import SegmentRecord
-from hf_robust_mt.io.specification import InputSpecification, open_binary_input
+from hf_robust_mt.io.specification import InputSpecification
 from hf_robust_mt.io.subtitle_writing import format_ass, format_srt, format_vtt
-from hf_robust_mt.io.subtitles import iterate_srt_segments, iterate_vtt_segments
-from hf_robust_mt.io.xml_segments import read_xml_records
-
-type LineParser[T] = Callable[[Iterable[str], InputSpecification], T]
+from hf_robust_mt.io.subtitles import iterate_ass_records, iterate_srt_records, iterate_timed_lines, iterate_vtt_records
+from hf_robust_mt.io.tmx import iterate_tmx_records
+from hf_robust_mt.io.utterances import (
+    iterate_kaldi_records,
+    iterate_stm_records,
+    iterate_trn_records,
+)
+from hf_robust_mt.io.xml_segments import iterate_xml_records
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -31,16 +35,14 @@ class FileFormat:
     """A format without a reader is refused as an input, and one that a command does not list as its output.
 
     Attributes:
-        iterate_segments: a streaming reader.
-        read_records: a reader of the whole file, for a format with ids or times.
+        reader: returns only texts, or only records if the file has ids or times.
         required_field: the field of `SegmentRecord` without which `writer` cannot write a segment.
         is_lossless: whether reading and writing a file keeps all that it holds, so that it may be edited in place.
     """
 
     name: str
     extensions: tuple[str, ...] = ()
-    iterate_segments: LineParser[Iterable[str]] | None = None
-    read_records: LineParser[list[SegmentRecord]] | None = None
+    reader: Callable[[LineReader, InputSpecification], Iterable[str | SegmentRecord]] | None = None
     writer: Callable[[Iterable[SegmentRecord]], Iterator[str]] | None = None
     required_field: str | None = None
     has_columns: bool = False
@@ -65,17 +67,17 @@ JSON_LINES = FileFormat(
 )
 JSON = FileFormat("JSON", (".json",), iterate_json_segments, writer=format_json, has_columns=True)
 PARQUET = FileFormat("Parquet", (".parquet", ".pq"), has_columns=True)
-XML = FileFormat(
-    "XML", (".xml", ".sgm", ".sgml"), read_records=lambda *arguments: read_xml_records(*arguments), has_columns=True
-)
-TMX = FileFormat("TMX", (".tmx",), has_columns=True)
-SRT = FileFormat("SRT", (".srt",), iterate_srt_segments, writer=format_srt, required_field="start", has_cues=True)
-VTT = FileFormat("WebVTT", (".vtt",), iterate_vtt_segments, writer=format_vtt, required_field="start", has_cues=True)
-ASS = FileFormat("ASS", (".ass",), writer=format_ass, required_field="start", has_cues=True)
-SSA = FileFormat("SSA", (".ssa",), has_cues=True)
-CTM = FileFormat("CTM", (".ctm",), read_records=read_ctm_records, is_lossless=True)
-STM = FileFormat("STM", (".stm",))
-TRN = FileFormat("TRN", (".trn",), writer=format_trn, required_field="segment_id")
+XML = FileFormat("XML", (".xml", ".sgm", ".sgml"), lambda *items: iterate_xml_records(*items), has_columns=True)
+TMX = FileFormat("TMX", (".tmx",), lambda *items: iterate_tmx_records(*items), has_columns=True)
+SRT = FileFormat("SRT", (".srt",), lambda *items: iterate_srt_records(*items), format_srt, "start", has_cues=True)
+VTT = FileFormat("WebVTT", (".vtt",), lambda *items: iterate_vtt_records(*items), format_vtt, "start", has_cues=True)
+ASS = FileFormat("ASS", (".ass",), lambda *items: iterate_ass_records(*items), format_ass, "start", has_cues=True)
+SSA = FileFormat("SSA", (".ssa",), ASS.reader, has_cues=True)
+TIMED_LINES = FileFormat("Whisper's console output", (), lambda *items: iterate_timed_lines(*items))
+CTM = FileFormat("CTM", (".ctm",), iterate_ctm_records, is_lossless=True)
+STM = FileFormat("STM", (".stm",), iterate_stm_records)
+TRN = FileFormat("TRN", (".trn",), iterate_trn_records, format_trn, "segment_id")
+KALDI = FileFormat("Kaldi text", (), iterate_kaldi_records)
 NBEST = FileFormat("an n-best list", (".nbest",), iterate_lines, is_lossless=True)
 PLF = FileFormat("PLF", (".plf",), iterate_lines)
 HTML = FileFormat("HTML", (".html", ".htm"))
@@ -102,16 +104,6 @@ FORMATS_BY_EXTENSION = {
     for extension in file_format.extensions
 }
 SEGMENT_OUTPUT_FORMATS = (TEXT, JSON_LINES, JSON, SRT, VTT, ASS, TRN)
-JSON_OBJECT_PATTERN = re.compile(r'\s*\{\s*"')
-
-
-@dataclass(frozen=True, slots=True)
-class SegmentSource:
-    """An open input. `records` is set for the formats that have document ids, which are read whole."""
-
-    segments: Iterable[str]
-    records: list[SegmentRecord] | None = None
-    would_block: Callable[[], bool] = lambda: False
 
 
 def select_output_format(path: str | Path | None, formats: Sequence[FileFormat]) -> FileFormat:
@@ -124,53 +116,3 @@ def select_output_format(path: str | Path | None, formats: Sequence[FileFormat])
             f"Use {'one of ' * (len(formats) > 1)}{extensions}."
         )
     return file_format
-
-
-def detect_input_format(specification: InputSpecification) -> FileFormat:
-    """Return the format of a regular file."""
-    if file_format := FORMATS_BY_EXTENSION.get(specification.extension):
-        return file_format
-    with open_binary_input(specification) as stream:
-        return detect_format(LineReader(stream, specification).first_line, specification)
-
-
-@contextmanager
-def open_segment_source(specification: InputSpecification) -> Iterator[SegmentSource]:
-    file_format = FORMATS_BY_EXTENSION.get(specification.extension)
-    with open_binary_input(specification) as stream:
-        if file_format is PARQUET:
-            yield SegmentSource(iterate_parquet_segments(stream, specification))
-        else:
-            lines = LineReader(stream, specification)
-            yield create_text_source(
-                lines, file_format or detect_format(lines.first_line, specification), specification
-            )
-
-
-def detect_format(first_line: str, specification: InputSpecification) -> FileFormat:
-    """Select the format of an input without a known extension, such as a pipe."""
-    if first_line.startswith("<?xml version"):
-        return XML
-    if specification.column is None:
-        return VTT if first_line == "WEBVTT" else NBEST if FIRST_ROW_PATTERN.match(first_line) else TEXT
-    if JSON_OBJECT_PATTERN.match(first_line):
-        return JSON_LINES
-    if first_line and "\t" not in first_line:
-        raise InputError(
-            f"{specification.name}:1: column {specification.column!r} is selected, but the line is neither "
-            "tab-separated nor a JSON object. Omit the column for plain text; a CSV file needs the extension .csv."
-        )
-    return TSV
-
-
-def create_text_source(lines: LineReader, file_format: FileFormat, specification: InputSpecification) -> SegmentSource:
-    if specification.column is not None and not file_format.has_columns:
-        raise InputError(f"{specification.name}: {file_format.name} has no columns. Omit ':{specification.column}'.")
-    if file_format not in (TEXT, XML):
-        lines.check_line_endings()
-    if file_format.iterate_segments is not None:
-        return SegmentSource(file_format.iterate_segments(lines, specification), would_block=lines.would_block)
-    if file_format.read_records is None:
-        raise InputError(f"{specification.name}: the file is {file_format.name}. Export it as CSV or plain text.")
-    records = file_format.read_records(lines, specification)
-    return SegmentSource([record.text for record in records], records)

@@ -1,18 +1,33 @@
-"""Reading of one field of a JSON Lines file."""
+"""Reading of one field of the rows of a JSON or JSON Lines file."""
 
+import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.columns import (
+    create_record,
+    find_field_columns,
     find_named_column,
     find_numbered_column,
     get_only_text_column,
+    list_content_columns,
+    match_column_name,
     parse_column_number,
 )
 from hf_robust_mt.io.diagnostics import format_value, format_values
 from hf_robust_mt.io.lines import replace_line_breaks
+from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.specification import InputSpecification
+from hf_robust_mt.io.tables import COMMON_COLUMN_NAMES
+
+type LocatedValue = tuple[str, object]
+
+# The arrays of segments of Whisper and WhisperX, of whisper.cpp, and of the Transformers pipeline.
+TRANSCRIPT_KEYS = ("segments", "transcription", "chunks")
+JSON_LINES_EXTENSIONS = (".jsonl", ".ndjson")
+WHITESPACE_PATTERN = re.compile(r"\s*")
 
 
 class NumberLiteral(str):
@@ -24,28 +39,103 @@ JSON_DECODER = json.JSONDecoder(
 )
 
 
-def iterate_json_segments(lines: Iterable[str], specification: InputSpecification) -> Iterator[str]:
-    column, name = specification.column, specification.name
-    for line_number, line in enumerate(lines, start=1):
+def iterate_json_segments(lines: Iterable[str], specification: InputSpecification) -> Iterator[str | SegmentRecord]:
+    rows, column, is_transcript = find_rows(iterate_values(lines, specification.name), specification)
+    field_keys: list[str | None] | None = None
+    for location, row in rows:
+        if field_keys is None:
+            keys = list(row) if isinstance(row, dict) else []
+            field_keys = [None if index is None else keys[index] for index in find_field_columns(keys)]
+            has_fields = is_transcript or any(field_keys) or not {"timestamp", "timestamps", "offsets"}.isdisjoint(keys)
+        if column is None and isinstance(row, dict):
+            column = get_only_text_column(list_text_fields(row), name=specification.name)
+        text = convert_to_segment(row if column is None else select_field(row, column, location), location)
+        yield convert_to_record(text.strip(" ") if is_transcript else text, row, field_keys) if has_fields else text
+
+
+def convert_to_record(text: str, row: object, field_keys: list[str | None]) -> SegmentRecord:
+    fields = row if isinstance(row, dict) else {}
+    document_id, segment_id, start, end = map(fields.get, field_keys)
+    if isinstance(offsets := fields.get("offsets"), dict):
+        return create_record(
+            text, document_id, segment_id, offsets.get("from"), offsets.get("to"), units_per_second=1000
+        )
+    if isinstance(timestamps := fields.get("timestamps"), dict):
+        start, end = timestamps.get("from"), timestamps.get("to")
+    elif isinstance(timestamp := fields.get("timestamp"), list) and len(timestamp) == 2:
+        start, end = timestamp
+    return create_record(text, document_id, segment_id, start, end)
+
+
+def iterate_values(lines: Iterable[str], name: str) -> Iterator[LocatedValue]:
+    """Yield the top-level values. From the first one that spans several lines, the file is held in memory."""
+    remaining_lines = iter(lines)
+    for line_number, line in enumerate(remaining_lines, start=1):
         if not line or line.isspace():
             continue
-        location = f"{name}:{line_number}"
-        value = parse_json_line(line, location)
-        if column is None and isinstance(value, dict):
-            column = get_only_text_column(list_text_fields(value), name=name)
-        yield convert_to_segment(value if column is None else select_field(value, column, location), location)
+        try:
+            value = JSON_DECODER.decode(line)
+        except (json.JSONDecodeError, RecursionError) as error:
+            if getattr(error, "pos", 0) < len(line):  # The next lines cannot complete the value.
+                remaining_lines = iter(())
+            break
+        yield f"{name}:{line_number}", value
+    else:
+        return
+    text, position, end = "\n".join([line, *remaining_lines]), 0, 0
+    while (start := WHITESPACE_PATTERN.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        line_number, position = line_number + text.count("\n", position, start), start
+        try:
+            value, end = JSON_DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            line_number += text.count("\n", start, error.pos)
+            raise InputError(
+                f"{name}:{line_number}: invalid JSON at character {error.colno} ({error.msg}). "
+                "Check that the file is complete, and that each string is in double quotes."
+            ) from error
+        except RecursionError as error:
+            raise InputError(f"{name}:{line_number}: the JSON value is nested too deeply. Flatten it.") from error
+        yield f"{name}:{line_number}", value
 
 
-def parse_json_line(line: str, location: str) -> object:
-    try:
-        return JSON_DECODER.decode(line)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{location}: invalid JSON at character {error.pos + 1} ({error.msg}). "
-            "Write one complete JSON object per line; jq -c '.[]' converts a JSON array."
-        ) from error
-    except RecursionError as error:
-        raise InputError(f"{location}: the JSON value is nested too deeply. Write one flat object per line.") from error
+def find_rows(
+    values: Iterator[LocatedValue], specification: InputSpecification
+) -> tuple[Iterable[LocatedValue], str | None, bool]:
+    """Return the rows, their column, and whether a recogniser wrote them. A file's only value can hold the rows."""
+    if (first := next(values, None)) is None:
+        return [], None, False
+    (location, value), column = first, specification.column
+    key = find_array_key(value, specification) if isinstance(value, dict) else None
+    items = value[key] if isinstance(value, dict) and key is not None else value
+    selects_item = parse_column_number(column or "") is not None
+    if not isinstance(items, list) or (selects_item and not all(isinstance(item, list) for item in items)):
+        return itertools.chain([first], values), column, False
+    if (second := next(values, None)) is not None:
+        return itertools.chain([first, second], values), column, False
+    if key is not None and column is not None:
+        column = None if column == key else column.removeprefix(f"{key}.")
+    if key in TRANSCRIPT_KEYS and column is None and items and isinstance(items[0], dict) and "text" in items[0]:
+        column = "text"
+    rows = ((f"{location}: item {number}", item) for number, item in enumerate(items, start=1))
+    return rows, column, key in TRANSCRIPT_KEYS
+
+
+def find_array_key(value: dict[str, object], specification: InputSpecification) -> str | None:
+    """Return the key of the array that holds the rows, or None if `value` is itself a row."""
+    column, text_fields = specification.column, list_content_columns(list_text_fields(value))
+    arrays = {key: item for key, item in value.items() if isinstance(item, list)}
+    is_json_lines = specification.extension in JSON_LINES_EXTENSIONS
+    if column is not None and match_column_name(list(flatten_fields(value)), column):
+        return column if column in arrays and (column in TRANSCRIPT_KEYS or not is_json_lines) else None
+    if is_json_lines and column is None and text_fields:
+        return None
+    if key := next((key for key in TRANSCRIPT_KEYS if key in arrays), None):
+        return key if arrays[key] or not value.get("text") else None
+    keys = [key for key, items in arrays.items() if items and isinstance(items[0], dict | str)]
+    if len(keys) != 1 or (column is None and isinstance(arrays[keys[0]][0], str) and text_fields):
+        return None
+    is_row = column is None and not COMMON_COLUMN_NAMES.isdisjoint(text_fields)
+    return None if is_row else keys[0]
 
 
 def flatten_fields(record: dict[str, object]) -> dict[str, object]:
@@ -77,7 +167,7 @@ def select_field(record: object, column: str, location: str) -> object:
         return record[find_numbered_column(len(record), column_number, location=location)]
     raise InputError(
         f"{location}: expected an object with the key {format_value(column)}, found {format_value(record)}. "
-        "Write one JSON object per line; jq -c '.[]' converts a JSON array."
+        "Give every row that key, or omit the column."
     )
 
 

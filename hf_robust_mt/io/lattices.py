@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import batched, chain
 
-from hf_robust_mt.io.formats import FORMATS_BY_EXTENSION, NBEST, PLF, open_segment_source
+from hf_robust_mt.io.formats import FORMATS_BY_EXTENSION, NBEST, PLF
 from hf_robust_mt.io.lines import LineReader
 from hf_robust_mt.io.nbest import FIRST_ROW_PATTERN, iterate_nbest_lists
 from hf_robust_mt.io.plf import PlfLattice, parse_plf
 from hf_robust_mt.io.score_scales import Scale, ScoreGroups, iterate_scaled_blocks
+from hf_robust_mt.io.sources import open_segment_source
 from hf_robust_mt.io.specification import InputSpecification, open_binary_input, parse_specification
 from hf_robust_mt.lattices.lattice import Arc, Lattice
 
@@ -44,7 +45,7 @@ def _open_lines(specification: InputSpecification) -> Iterator[tuple[Iterator[st
             reader = LineReader(stream, specification)
             yield iter(reader), reader.would_block
     else:
-        with open_segment_source(specification) as source:
+        with open_segment_source(specification, accepted_formats=(NBEST, PLF)) as source:
             yield iter(source.segments), source.would_block
 
 

@@ -1,6 +1,7 @@
 """Reading of one column of a Parquet file."""
 
 import io
+import itertools
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -11,19 +12,24 @@ import pyarrow.parquet as pq
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.columns import (
+    create_record,
+    find_field_columns,
     find_named_column,
     find_numbered_column,
     get_only_text_column,
     parse_column_number,
 )
 from hf_robust_mt.io.lines import BLOCK_BYTE_COUNT, MAX_LINE_BYTE_COUNT, replace_line_breaks
+from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.specification import InputSpecification, translate_read_errors
 
 BATCH_ROW_COUNT = 8192
 TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 
-def iterate_parquet_segments(stream: io.BufferedIOBase, specification: InputSpecification) -> Iterator[str]:
+def iterate_parquet_segments(
+    stream: io.BufferedIOBase, specification: InputSpecification
+) -> Iterator[str | SegmentRecord]:
     with ExitStack() as stack:
         if not (isinstance(stream, io.BufferedReader) and stream.seekable()):  # The metadata is at the end.
             seekable_stream = stack.enter_context(tempfile.TemporaryFile())
@@ -61,18 +67,30 @@ def select_field(fields: list[pa.Field], specification: InputSpecification) -> p
     return field
 
 
-def iterate_values(stream: io.BufferedIOBase, specification: InputSpecification) -> Iterator[str]:
+def iterate_values(stream: io.BufferedIOBase, specification: InputSpecification) -> Iterator[str | SegmentRecord]:
     parquet_file = pq.ParquetFile(stream, buffer_size=BLOCK_BYTE_COUNT, pre_buffer=False)
-    column = select_field(list(flatten_fields(parquet_file.schema_arrow)), specification).name
-    row_number = 0
-    for batch in parquet_file.iter_batches(BATCH_ROW_COUNT, columns=[column], use_threads=False):
+    fields = list(flatten_fields(parquet_file.schema_arrow))
+    column = select_field(fields, specification).name
+    names = [field.name for field in fields if is_text_type(field.type) or is_number_type(field.type)]
+    field_names = [None if index is None else names[index] for index in find_field_columns(names)]
+    columns, row_count = list(dict.fromkeys([column, *filter(None, field_names)])), 0
+    for batch in parquet_file.iter_batches(BATCH_ROW_COUNT, columns=columns, use_threads=False):
         table = pa.Table.from_batches([batch])
-        while column not in table.column_names:
+        while not set(columns) <= set(table.column_names):
             table = table.flatten()
-        values = table[column].cast(pa.large_string()).fill_null("")
-        can_exceed_limit = values.nbytes > MAX_LINE_BYTE_COUNT
-        for value in values.to_pylist():
-            row_number += 1
-            if can_exceed_limit and len(value.encode()) > MAX_LINE_BYTE_COUNT:
+        texts = list_strings(table, column)
+        for row_number, text in enumerate(texts if table.nbytes > MAX_LINE_BYTE_COUNT else (), row_count + 1):
+            if len(text.encode()) > MAX_LINE_BYTE_COUNT:
                 raise InputError(f"{specification.name}: row {row_number} is longer than 16 MiB. Split it into rows.")
-            yield replace_line_breaks(value) if "\n" in value else value
+        row_count += len(texts)
+        texts = [replace_line_breaks(text) if "\n" in text else text for text in texts]
+        field_values = [itertools.repeat(None) if name is None else list_strings(table, name) for name in field_names]
+        yield from map(create_record, texts, *field_values) if any(field_names) else texts
+
+
+def is_number_type(data_type: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(data_type) or pa.types.is_floating(data_type))
+
+
+def list_strings(table: pa.Table, column: str) -> list[str]:
+    return list(table[table.column_names.index(column)].cast(pa.large_string()).fill_null("").to_pylist())

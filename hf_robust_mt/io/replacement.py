@@ -14,8 +14,9 @@ from typing import TextIO
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.format_versions import check_format_version
 from hf_robust_mt.io.diagnostics import format_values
-from hf_robust_mt.io.formats import FileFormat, detect_input_format
+from hf_robust_mt.io.formats import FileFormat
 from hf_robust_mt.io.output import STANDARD_OUTPUT_PATHS, open_output, translate_write_errors
+from hf_robust_mt.io.sources import detect_input_format
 from hf_robust_mt.io.specification import InputSpecification, parse_specification
 
 MODEL_FILE_PATTERNS = (

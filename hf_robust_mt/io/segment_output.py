@@ -12,12 +12,12 @@ from hf_robust_mt.io.formats import (
     SEGMENT_OUTPUT_FORMATS,
     TEXT,
     FileFormat,
-    detect_input_format,
     select_output_format,
 )
 from hf_robust_mt.io.output import OutputGroup, open_output
 from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.segments import read_segment_records
+from hf_robust_mt.io.sources import detect_input_format
 from hf_robust_mt.io.specification import parse_specification
 
 type SegmentWriter = Callable[[Iterable[str]], None]

@@ -4,20 +4,30 @@ A specification is `FILE`, `FILE:COLUMN` or `-`. A segment contains no LF and ca
 """
 
 import itertools
+import operator
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.formats import open_segment_source
+from hf_robust_mt.io.detection import SAMPLE_LINE_COUNT, list_sample_lines
+from hf_robust_mt.io.diagnostics import format_value
+from hf_robust_mt.io.formats import CTM, NBEST, PLF, STM, TEXT, TRN, FileFormat
+from hf_robust_mt.io.identifiers import list_first_tokens, may_be_identifiers
+from hf_robust_mt.io.matching import ID_FORMATS, AlignedInput
+from hf_robust_mt.io.pairing import create_count_error as create_count_error
+from hf_robust_mt.io.pairing import pair_records
 from hf_robust_mt.io.records import SegmentRecord
-from hf_robust_mt.io.specification import parse_specification
+from hf_robust_mt.io.sources import SegmentSource, find_id_format, open_segment_source
+from hf_robust_mt.io.specification import InputSpecification, parse_specification
+
+BLOCK_ROW_COUNT = 4096
 
 
 def iterate_segments(specification: str, *, encoding: str | None = None) -> Iterator[str]:
-    """Yield the segments, in constant memory for every format except XML and CTM."""
+    """Yield the segments, in constant memory for every format except XML, CTM, STM, subtitles and a JSON document."""
     with open_segment_source(parse_specification(specification, encoding)) as source:
         yield from source.segments
 
@@ -27,16 +37,16 @@ def read_segments(specification: str, *, encoding: str | None = None) -> list[st
 
 
 def read_segment_records(specification: str, *, encoding: str | None = None) -> list[SegmentRecord]:
-    """Read the segments with their document ids and translators, which are None where the format has none."""
+    """Read the segments with their ids, times and translators, which are None where the format has none."""
     with open_segment_source(parse_specification(specification, encoding)) as source:
-        return source.records or [SegmentRecord(text) for text in source.segments]
+        return list(source.iterate_records())
 
 
 def iterate_segment_batches(specification: str, *, max_segment_count: int) -> Iterator[list[str]]:
     """Yield non-empty batches. A batch from a terminal or a pipe ends at the last line that is available now."""
     if max_segment_count < 1:
         raise ValueError(f"max_segment_count must be at least 1, received {max_segment_count}")
-    with open_segment_source(parse_specification(specification)) as source:
+    with open_segment_source(parse_specification(specification), is_interactive=True) as source:
         batch: list[str] = []
         for segment in source.segments:
             batch.append(segment)
@@ -48,11 +58,15 @@ def iterate_segment_batches(specification: str, *, max_segment_count: int) -> It
 
 
 def iterate_aligned_segments(specifications: Sequence[str]) -> Iterator[tuple[str, ...]]:
-    """Yield one segment of each input at a time. Unequal counts raise `InputError` after the shortest input ends."""
-    check_standard_input_count(specifications)
-    with ExitStack() as stack:
-        sources = [stack.enter_context(open_segment_source(parse_specification(item))) for item in specifications]
-        check_document_order(specifications, [source.records for source in sources])
+    """Yield one segment of each input at a time, in the order of the first. See `pair_records`.
+
+    Memory is constant while the ids and times of the inputs agree. An `InputError` can follow the first rows.
+    """
+    with open_aligned_sources(specifications) as sources:
+        if any(source.file_format in ID_FORMATS for source in sources) or sum(item.has_records for item in sources) > 1:
+            for record_sets in iterate_paired_blocks(specifications, sources):
+                yield from zip(*(map(operator.attrgetter("text"), records) for records in record_sets), strict=True)
+            return
         rows = itertools.zip_longest(*(source.segments for source in sources))
         for row_count, row in enumerate(rows):
             if None in row:
@@ -65,46 +79,91 @@ def iterate_aligned_segments(specifications: Sequence[str]) -> Iterator[tuple[st
 
 
 def read_aligned_segments(specifications: Sequence[str]) -> list[list[str]]:
-    """Return one list per input. Unequal counts raise `InputError`."""
+    """Return one list per input, paired as in `iterate_aligned_segments`."""
     rows = list(iterate_aligned_segments(specifications))
     return [[row[index] for row in rows] for index in range(len(specifications))]
 
 
 def read_aligned_records(specifications: Sequence[str]) -> list[list[SegmentRecord]]:
-    """Return one list per input, with the checks of `read_aligned_segments`."""
+    """Return one list per input, paired as in `iterate_aligned_segments`."""
+    with open_aligned_sources(specifications) as sources:
+        return pair_records(list(map(read_aligned_input, specifications, sources))) if sources else []
+
+
+def read_aligned_input(name: str, source: SegmentSource) -> AlignedInput:
+    records = list(source.iterate_records(includes_ignored=True))
+    return AlignedInput("<stdin>" if name == "-" else name, source.file_format, records)
+
+
+@contextmanager
+def open_aligned_sources(
+    specifications: Sequence[str], accepted_formats: Sequence[FileFormat] = ()
+) -> Iterator[list[SegmentSource]]:
     check_standard_input_count(specifications)
-    record_sets = list(map(read_segment_records, specifications))
-    if len(set(segment_counts := list(map(len, record_sets)))) > 1:
-        raise create_count_error(specifications, segment_counts)
-    check_document_order(specifications, record_sets)
-    return record_sets
+    with ExitStack() as stack:
+        parsed_specifications = list(map(parse_specification, specifications))
+        sources = [
+            stack.enter_context(open_segment_source(specification, accepted_formats=accepted_formats))
+            for specification in parsed_specifications
+        ]
+        check_unmarked_ids(parsed_specifications, sources)
+        yield sources
 
 
-def create_count_error(specifications: Sequence[str], segment_counts: Sequence[int]) -> InputError:
-    index = next(index for index, count in enumerate(segment_counts) if count != segment_counts[0])
-    first_name, other_name = ("<stdin>" if item == "-" else item for item in (specifications[0], specifications[index]))
-    return InputError(
-        f"segment counts differ: {first_name} has {segment_counts[0]}, but {other_name} has {segment_counts[index]}. "
-        "Aligned inputs need one segment each per position; check for missing or extra lines, including empty ones."
-    )
-
-
-def check_document_order(specifications: Sequence[str], record_sets: Sequence[Sequence[SegmentRecord] | None]) -> None:
-    """Reject inputs that list a document at different positions, since segments are paired by position."""
-    document_orders = [
-        (specification, list(dict.fromkeys(record.document_id for record in records)))
-        for specification, records in zip(specifications, record_sets, strict=True)
-        if records
-    ]
-    for (first_name, first_ids), (other_name, other_ids) in itertools.combinations(document_orders, 2):
-        shared_ids = set(first_ids) & set(other_ids)
-        for first_id, other_id in zip(first_ids, other_ids, strict=False):
-            if first_id == other_id or shared_ids.isdisjoint((first_id, other_id)):
-                continue
+def check_unmarked_ids(specifications: Sequence[InputSpecification], sources: Sequence[SegmentSource]) -> None:
+    """Reject plain text whose lines have ids: tokens that are no words, or that two inputs order differently."""
+    token_lists: list[list[str]] = []
+    for specification, source in zip(specifications, sources, strict=True):
+        if source.file_format is not TEXT or source.lines is None or specification.column is not None:
+            continue
+        source.lines.extend_first_lines(SAMPLE_LINE_COUNT)
+        lines = list_sample_lines(source.lines.first_lines)
+        tokens = list_first_tokens(lines)
+        is_reordered = any(tokens != other and sorted(tokens) == sorted(other) for other in token_lists)
+        if (id_format := find_id_format(lines)) or (is_reordered and may_be_identifiers(tokens)):
+            position, suffix = ("end", "trn") if id_format is TRN else ("start", "kaldi")
             raise InputError(
-                f"document orders differ: {first_name} has {first_id!r} where {other_name} has {other_id!r}. "
-                "Give both files the same documents or recordings, sorted by id."
+                f"{specification.name}: the lines {position} with ids, as in {format_value(lines[0])}. Give each such "
+                f"file as '{specification.path}:{suffix}' to match its lines by id, or as "
+                f"'{specification.path}:plain' if that is part of the text."
             )
+        token_lists.append(tokens)
+
+
+def iterate_paired_blocks(
+    names: Sequence[str], sources: Sequence[SegmentSource]
+) -> Iterator[Sequence[Sequence[SegmentRecord]]]:
+    """Yield blocks while their ids and times agree row by row, and then all that remains."""
+    rows = itertools.zip_longest(*(source.iterate_records(includes_ignored=True) for source in sources))
+    is_streamed = not any(source.file_format in (CTM, STM) for source in sources)
+    previous_rows: list[tuple[SegmentRecord, ...]] = []  # They show whether the inputs have shared ids.
+    row_count = 0
+    while block := list(itertools.islice(rows, BLOCK_ROW_COUNT)):
+        record_sets = list(zip(*block, strict=True))
+        keyed_sets = [records for records, source in zip(record_sets, sources, strict=True) if source.has_records]
+        if is_streamed and all(block[-1]) and is_in_same_order(keyed_sets):
+            yield record_sets
+            previous_rows, row_count = block, row_count + len(block)
+            continue
+        record_sets = list(zip(*previous_rows, *block, *rows, strict=True))
+        inputs = [
+            AlignedInput("<stdin>" if name == "-" else name, source.file_format, list(filter(None, records)))
+            for name, source, records in zip(names, sources, record_sets, strict=True)
+        ]
+        paired_sets = pair_records(inputs, skipped_count=row_count - len(previous_rows))
+        yield [records[len(previous_rows) :] for records in paired_sets]
+
+
+def is_in_same_order(keyed_sets: Sequence[Sequence[SegmentRecord]]) -> bool:
+    """Return whether the inputs with ids or times have a field in common, and equal values in each field."""
+    has_common_field = len(keyed_sets) < 2
+    for field in ("document_id", "segment_id", "start"):
+        columns = [list(map(operator.attrgetter(field), records)) for records in keyed_sets]
+        columns = [column for column in columns if column.count(None) < len(column)]
+        if any(column != columns[0] for column in columns):
+            return False
+        has_common_field |= len(columns) == len(keyed_sets)
+    return has_common_field and not any(record.words for records in keyed_sets for record in records)
 
 
 def check_standard_input_count(specifications: Iterable[str | None]) -> None:
@@ -140,7 +199,7 @@ def check_readable(specification: str) -> None:
     if parsed_specification.is_standard_input:
         return
     if parsed_specification.is_regular_file or Path(parsed_specification.path).is_dir():
-        with open_segment_source(parsed_specification) as source:
+        with open_segment_source(parsed_specification, accepted_formats=(NBEST, PLF)) as source:
             next(iter(source.segments), None)
     elif not os.access(parsed_specification.path, os.R_OK):
         raise InputError(f"{parsed_specification.name}: cannot read the file. Check its permissions and link target.")

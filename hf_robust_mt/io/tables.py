@@ -1,18 +1,24 @@
 """Header detection and column extraction for the rows of a TSV or CSV file."""
 
 import itertools
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.columns import (
+    create_record,
+    find_field_columns,
     find_named_column,
     find_numbered_column,
+    list_content_columns,
     match_column_name,
     normalize_column_name,
     parse_column_number,
 )
 from hf_robust_mt.io.diagnostics import format_value, format_values, warn_once
+from hf_robust_mt.io.identifiers import is_identifier
+from hf_robust_mt.io.records import SegmentRecord, Segments
 from hf_robust_mt.io.specification import InputSpecification
 
 type NumberedRow = tuple[int, list[str]]
@@ -21,6 +27,8 @@ MAX_HEADER_ROW_NUMBER = 20
 COMMON_COLUMN_NAMES = frozenset(
     {"asr", "hypothesis", "id", "reference", "sentence", "source", "src", "target", "text", "tgt", "transcript"}
 )
+# Whisper and whisper.cpp write these headers above times in whole milliseconds. No cue has this many seconds.
+WHISPER_HEADERS, MIN_MILLISECOND_COUNT = (["start", "end", "text"], ["start", "end", "speaker", "text"]), 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,19 +38,45 @@ class TableLayout:
     column_index: int
     min_cell_count: int
     max_cell_count: int
+    field_indices: Sequence[int | None]  # See `find_field_columns`.
+    has_whisper_header: bool = False
 
 
-def iterate_column(rows: Iterator[NumberedRow], specification: InputSpecification, *, remedy: str) -> Iterator[str]:
-    """Yield the selected cell of each data row. `remedy` explains the format's rule for delimiters."""
+def iterate_column(rows: Iterator[NumberedRow], specification: InputSpecification, *, remedy: str) -> Segments:
+    """Return the selected cell of each data row. `remedy` explains the format's rule for delimiters."""
     leading_rows = read_leading_rows(rows)
     if not leading_rows:
-        return
-    if specification.column is None or parse_column_number(specification.column) is not None:
+        return iter(())
+    column = specification.column or find_default_column(leading_rows[-1][1])
+    if column is None or parse_column_number(column) is not None:
         layout = create_headerless_layout(leading_rows[-1], specification)
         rows = itertools.chain(leading_rows, rows)
     else:
-        layout = consume_header(itertools.chain(leading_rows[-1:], rows), specification.column, specification.name)
-    yield from iterate_cells(rows, layout, name=specification.name, remedy=remedy)
+        layout = consume_header(itertools.chain(leading_rows[-1:], rows), column, specification.name)
+    cell_lists = iterate_data_rows(rows, layout, name=specification.name, remedy=remedy)
+    if any(index is not None for index in layout.field_indices):
+        return iterate_records(cell_lists, layout)
+    return map(operator.itemgetter(layout.column_index), cell_lists)
+
+
+def find_default_column(cells: list[str]) -> str | None:
+    """Return the one name of a header whose other columns are ids, times and the like."""
+    names = list_content_columns(cells)
+    is_header = len(names) == 1 < len(cells) and normalize_column_name(names[0]) in COMMON_COLUMN_NAMES
+    return names[0] if is_header else None
+
+
+def iterate_records(cell_lists: Iterator[list[str]], layout: TableLayout) -> Iterator[SegmentRecord]:
+    field_indices = (-1 if index is None else index for index in layout.field_indices)
+    get_values, units_per_second = operator.itemgetter(layout.column_index, *field_indices), 0
+    for cells in cell_lists:
+        values = get_values([*cells, None])
+        if not units_per_second:
+            record = create_record(*values)
+            is_long = (record.end or 0) - (record.start or 0) >= MIN_MILLISECOND_COUNT
+            is_whisper_row = layout.has_whisper_header and (cells[0] + cells[1]).isdecimal()
+            units_per_second = 1000 if is_whisper_row and is_long else 1
+        yield create_record(*values, units_per_second=units_per_second)
 
 
 def is_blank_line(cells: list[str]) -> bool:
@@ -82,7 +116,10 @@ def create_headerless_layout(first_row: NumberedRow, specification: InputSpecifi
         warn_once(
             f"{location}: the row {format_values(cells)} is read as data. If it is a header, select the column by name."
         )
-    return TableLayout(column_index, max(count_cells_to_last_value(cells), column_index + 1), len(cells))
+    first_cell = cells[0].strip()
+    has_ids = first_cell.isdecimal() or is_identifier(first_cell) or find_field_columns(cells)[1] == 0
+    field_indices = [None, 0 if has_ids and column_index > 0 else None, None, None]
+    return TableLayout(column_index, max(count_cells_to_last_value(cells), column_index + 1), len(cells), field_indices)
 
 
 def consume_header(rows: Iterator[NumberedRow], column: str, name: str) -> TableLayout:
@@ -96,7 +133,9 @@ def consume_header(rows: Iterator[NumberedRow], column: str, name: str) -> Table
                 warn_once(f"{name}:{line_number}: this line is the header; the lines above it are skipped.")
             cell_count = count_cells_to_last_value(cells)
             column_index = find_named_column(cells, column, location=f"{name}:{line_number}")
-            return TableLayout(column_index, cell_count, cell_count)
+            return TableLayout(
+                column_index, cell_count, cell_count, find_field_columns(cells), cells[:cell_count] in WHISPER_HEADERS
+            )
         widest_cells = cells
     raise InputError(
         f"{name}: no column is named {format_value(column)}; the header appears to be {format_values(widest_cells)}. "
@@ -104,7 +143,9 @@ def consume_header(rows: Iterator[NumberedRow], column: str, name: str) -> Table
     )
 
 
-def iterate_cells(rows: Iterator[NumberedRow], layout: TableLayout, *, name: str, remedy: str) -> Iterator[str]:
+def iterate_data_rows(
+    rows: Iterator[NumberedRow], layout: TableLayout, *, name: str, remedy: str
+) -> Iterator[list[str]]:
     column_index, min_cell_count, max_cell_count = layout.column_index, layout.min_cell_count, layout.max_cell_count
     has_reported_empty_row = False
     for line_number, cells in rows:
@@ -116,8 +157,7 @@ def iterate_cells(rows: Iterator[NumberedRow], layout: TableLayout, *, name: str
                     f"{name}:{line_number}: expected {max_cell_count} cells as in the first row, "
                     f"found {len(cells)}: {format_values(cells)}. {remedy}"
                 )
-        cell = cells[column_index]
-        if not cell and not has_reported_empty_row and len(cells) > 1 and not any(cells):
+        if not cells[column_index] and not has_reported_empty_row and len(cells) > 1 and not any(cells):
             has_reported_empty_row = True
             warn_once(f"{name}:{line_number}: every cell of the row is empty. Each such row is an empty segment.")
-        yield cell
+        yield cells

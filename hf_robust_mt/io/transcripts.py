@@ -3,21 +3,25 @@
 from collections.abc import Sequence
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.ctm import TimedWord, Track, read_ctm_tracks
+from hf_robust_mt.io.alternations import select_alternatives
+from hf_robust_mt.io.ctm import TimedWord, Track, WordOrAlternation, join_first_alternatives, read_ctm_tracks
+from hf_robust_mt.io.formats import CTM, NBEST
 from hf_robust_mt.io.lines import LineReader
-from hf_robust_mt.io.nbest import FIRST_ROW_PATTERN, NBestRow, iterate_nbest_lists
-from hf_robust_mt.io.segments import (
-    check_document_order,
-    check_standard_input_count,
-    create_count_error,
-    read_segment_records,
-)
+from hf_robust_mt.io.matching import AlignedInput
+from hf_robust_mt.io.nbest import NBestRow, iterate_nbest_lists
+from hf_robust_mt.io.pairing import pair_records
+from hf_robust_mt.io.records import SegmentRecord
+from hf_robust_mt.io.segments import check_standard_input_count, open_aligned_sources, read_aligned_input
+from hf_robust_mt.io.sources import detect_input_format
 from hf_robust_mt.io.specification import open_binary_input, parse_specification
 from hf_robust_mt.text.normalization import TRANSCRIPT_MARKS
 
 
 def is_ctm_file(specification: str) -> bool:
-    return parse_specification(specification).extension == ".ctm"
+    parsed_specification = parse_specification(specification)
+    if parsed_specification.is_regular_file:
+        return detect_input_format(parsed_specification) is CTM
+    return parsed_specification.extension in CTM.extensions
 
 
 def read_matched_tracks(specifications: Sequence[str]) -> dict[Track, list[list[TimedWord]]]:
@@ -35,7 +39,19 @@ def read_matched_tracks(specifications: Sequence[str]) -> dict[Track, list[list[
                 f"{' '.join(next(iter(system)))!r}. Give the same names in the first two columns of each file."
             )
     tracks = dict.fromkeys(track for system in sorted(systems, key=len, reverse=True) for track in system)
-    return {track: [_attach_marks(system.get(track, [])) for system in systems] for track in tracks}
+    return {track: _resolve_words([system.get(track, []) for system in systems]) for track in tracks}
+
+
+def _resolve_words(systems: Sequence[Sequence[WordOrAlternation]]) -> list[list[TimedWord]]:
+    """As in NIST's rover, an alternation becomes the alternative that agrees best with another system."""
+    word_lists = []
+    for items in systems:
+        words = [item for item in items if isinstance(item, TimedWord)]
+        if len(words) < len(items):
+            other_systems = [system for system in systems if system and system is not items]
+            words = select_alternatives(items, list(map(join_first_alternatives, other_systems or [items])))
+        word_lists.append(words)
+    return list(map(_attach_marks, word_lists))
 
 
 def _attach_marks(words: Sequence[TimedWord]) -> list[TimedWord]:
@@ -51,14 +67,14 @@ def _attach_marks(words: Sequence[TimedWord]) -> list[TimedWord]:
 
 def read_aligned_transcripts(specifications: Sequence[str]) -> list[tuple[str | list[NBestRow], ...]]:
     """Return each system's text or n-best list for every segment."""
-    check_standard_input_count(specifications)
-    record_sets = list(map(read_segment_records, specifications))
-    check_document_order(specifications, record_sets)
-    systems: list[Sequence[str | list[NBestRow]]] = []
-    for specification, records in zip(specifications, record_sets, strict=True):
-        lines = [record.text for record in records]
-        is_nbest_list = FIRST_ROW_PATTERN.match(next(filter(str.strip, lines), ""))
-        systems.append(list(iterate_nbest_lists(lines, name=specification)) if is_nbest_list else lines)
-    if len(set(segment_counts := list(map(len, systems)))) > 1:
-        raise create_count_error(specifications, segment_counts)
-    return list(zip(*systems, strict=True))
+    inputs, nbest_lists = [], {}
+    with open_aligned_sources(specifications, [NBEST]) as sources:
+        for index, (name, source) in enumerate(zip(specifications, sources, strict=True)):
+            if source.file_format is NBEST:
+                nbest_lists[index] = list(iterate_nbest_lists(source.segments, name=name))
+                inputs.append(AlignedInput(name, NBEST, [SegmentRecord(rows[0].text) for rows in nbest_lists[index]]))
+            else:
+                inputs.append(read_aligned_input(name, source))
+    # An n-best list has no ids, so the pairing keeps its order.
+    texts = ([record.text for record in records] for records in pair_records(inputs))
+    return list(zip(*(nbest_lists.get(index, system) for index, system in enumerate(texts)), strict=True))

@@ -1,7 +1,7 @@
 """Reading of the `seg` elements of IWSLT and NIST (mteval) files and WMT (dataset) files."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from lxml import etree
 
@@ -19,7 +19,7 @@ LANGUAGE_ATTRIBUTES = ("lang", "language", "trglang")
 type ColumnKey = tuple[str, ...]  # Role, label and language, where present: ("ref", "A", "en").
 
 
-def read_xml_records(lines: Iterable[str], specification: InputSpecification) -> list[SegmentRecord]:
+def iterate_xml_records(lines: Iterable[str], specification: InputSpecification) -> Iterator[SegmentRecord]:
     root = parse_xml("\n".join(lines), specification.name)
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2].lower()
@@ -29,10 +29,13 @@ def read_xml_records(lines: Iterable[str], specification: InputSpecification) ->
         if (parent := segment.getparent()) not in contexts:
             contexts[parent] = read_context(segment)
         column_key, document_id, translator = contexts[parent]
-        columns[column_key].append(SegmentRecord(extract_text(segment), document_id, translator))
+        segment_id = segment.get("id", "").strip() or None
+        columns[column_key].append(SegmentRecord(extract_text(segment), document_id, translator, segment_id))
     if not columns:
         raise InputError(f"{specification.name}: the XML has no <seg> element. Expected an IWSLT or WMT test set.")
-    return columns[select_column(list(columns), specification)]
+    if root.find("tmx") is not None:
+        raise InputError(f"{specification.name}: the file is TMX. Give it the extension .tmx.")
+    return iter(columns[select_column(list(columns), specification)])
 
 
 def extract_text(element: etree._Element) -> str:

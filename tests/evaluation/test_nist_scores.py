@@ -1,17 +1,18 @@
 """WER against the expected results of NIST's SCTK.
 
-`wer` does not parse sclite's markup, so these tests resolve it: the `.pra` files list the words that sclite selected
-from each alternation. Segments in which it matched a fragment (`fi-`) or an optional word (`(c)`) are left out.
+The `.pra` files list the words that sclite selected from each alternation. Segments in which it matched a fragment
+(`fi-`) or an optional word (`(c)`) are left out, since `wer` has no such options.
 """
 
 import re
 from collections import defaultdict
-from itertools import product, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 import pytest
 
 from hf_robust_mt.evaluation.wer import collect_wer_statistics
+from hf_robust_mt.io.segments import iterate_aligned_segments, read_aligned_segments
 
 SCTK_DIRECTORY = Path(__file__).resolve().parents[3] / "shared" / "data" / "sctk"
 SEGMENT_PATTERN = re.compile(r"^id: \((.*)\)\nScores: \(#C #S #D #I\) (.*)\n(?:REF: (.*)\nHYP: (.*))?", re.MULTILINE)
@@ -49,19 +50,9 @@ def test_counts_of_every_segment_equal_sclite(name, segment_count):
         assert statistics.counts[0].tolist() == expected_counts, segment_id
 
 
-def select_alternative(hypothesis, reference):
-    """Resolve each `{ a / b }` to give the fewest errors and then the most words. `@` is empty."""
-    choices = [part.replace("@", "").split("/") for part in re.split("[{}]", reference)]
-    candidates = list(map(" ".join, product(*choices)))
-    counts = collect_wer_statistics([hypothesis] * len(candidates), candidates, normalize=False).counts
-    return candidates[min(range(len(candidates)), key=lambda index: (counts[index, :3].sum(), -counts[index, 3]))]
-
-
 def test_csrnab_totals_equal_sclite():
-    hypotheses, references = (
-        [" ".join(row[:-1]).lower() for row in read_rows(f"sclite/csrnab.{side}")] for side in ("hyp", "ref")
-    )
-    references = list(map(select_alternative, hypotheses, references))
+    texts = read_aligned_segments([f"{SCTK_DIRECTORY}/sclite/csrnab.{side}" for side in ("hyp", "ref")])
+    hypotheses, references = (list(map(str.lower, side)) for side in texts)
     scores = collect_wer_statistics(hypotheses, references, normalize=False).compute_scores()
     [total_row] = [row for row in read_rows("sclite/expected/test1.raw") if "Sum" in row]
     _, word_count, _, substitutions, deletions, insertions, _, _ = map(int, filter(str.isdecimal, total_row))
@@ -71,14 +62,11 @@ def test_csrnab_totals_equal_sclite():
 
 @pytest.mark.parametrize(("column_index", "name"), list(enumerate(["expected/rover", "sys1", "sys2", "sys3"])))
 def test_wer_of_every_rover_speaker_equals_sclite(column_index, name):
-    timed_words = defaultdict(list)
-    for recording, _, start, duration, word, *_ in read_rows(f"rover/{name}.ctm"):
-        timed_words[recording].append((float(start) + float(duration) / 2, word))
+    rows = iterate_aligned_segments([f"{SCTK_DIRECTORY}/rover/{item}" for item in (f"{name}.ctm", "ref.stm")])
     pairs = defaultdict(list)
-    for recording, _, speaker, start, end, _, *words in read_rows("rover/ref.stm"):
-        hypothesis = " ".join(word for time, word in timed_words[recording] if float(start) <= time < float(end))
+    for (_, _, speaker, *_), pair in zip(read_rows("rover/ref.stm"), rows, strict=True):
         for label in (speaker, "Average"):
-            pairs[label].append((hypothesis, select_alternative(hypothesis, " ".join(words))))
+            pairs[label].append(pair)
     expected_rates = {
         row[1]: float(row[3 + 2 * column_index])
         for row in read_rows("rover/expected/Report.sys")

@@ -1,16 +1,16 @@
 import pytest
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.segments import read_segment_records
 
 
 def test_words_are_grouped_by_recording_and_channel_in_time_order(write_input):
     content = ";; comment\ntalk 1 10.0 0.2 left 0.9\ncall A 0 1 hello NA lex\n\ncall\tB  0 1 hi\ntalk 1 9.5 0.2 turn\n"
-    assert read_segment_records(write_input("a.ctm", content)) == [
-        SegmentRecord("turn left", "talk"),
-        SegmentRecord("hello", "call:A"),
-        SegmentRecord("hi", "call:B"),
+    records = read_segment_records(write_input("a.ctm", content))
+    assert [(record.text, record.document_id, record.start, record.end) for record in records] == [
+        ("turn left", "talk", 9.5, 10.2),
+        ("hello", "call:A", 0, 1),
+        ("hi", "call:B", 0, 1),
     ]
 
 

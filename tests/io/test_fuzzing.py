@@ -42,6 +42,20 @@ FORMATS = {
     "csv": ("a.csv", 'id,text\n1,"a, b"\n2,c\n', "wer --hypothesis a.csv:text --reference a.csv:2"),
     "jsonl": ("a.jsonl", '{"a": {"b": "x"}}\n{"a": {"b": 1}}\n', "wer --hypothesis a.jsonl:a.b --reference a.jsonl"),
     "srt": ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\n<i>a</i>\n\n", "wer --hypothesis a.srt --reference a.srt"),
+    **{
+        name: (name, text, f"wer --hypothesis {name}{suffix} --reference {reference or name + suffix}")
+        for name, suffix, reference, text in [
+            ("a.tsv", ":text", "table:1.tsv", 'id\tstart\tend\ttext\n1\t0.5\t0:02\t"a ""b""\nc"\n'),
+            ("a.json", "", "", '{"segments": [\n{"id": 0, "offsets": {"from": 1, "to": 2}, "text": "a"}]}'),
+            ("a.vtt", "", "", "WEBVTT\n\n00:01.000 --> 00:02.000\na\n\n00:02.000 --> 00:02.010\na\n \n"),
+            ("a.ass", "", "", "[Events]\nDialogue: 0,0:00:01.00,0:00:02.00,,,0,0,0,,{\\p1}m{\\p0}a\\Nb\n"),
+            ("a.tmx", ":en", "", '<tmx><tu tuid="1"><tuv xml:lang="en-US"><seg>a<ph>b</ph></seg></tuv></tu></tmx>'),
+            ("a.stm", "", "words.ctm", "r 1 s 0 1.5 <o> a { b / @ }\nr 1 s 2 3 IGNORE_TIME_SEGMENT_IN_SCORING\n"),
+            ("a.trn", "", "words.ctm", "a { b / { c / @ } d } (r)\n"),
+            ("b.ctm", "", "words.ctm", "r 1 * * <ALT_BEGIN>\nr 1 0 1 a\nr 1 * * <ALT>\nr 1 * * <ALT_END>\n"),
+            ("a.txt", ":kaldi", "words.ctm", "r a b\nutt2 c\n"),
+        ]
+    },
     "xml": (
         "a.xml",
         '<mteval><doc docid="d"><seg id="1">a &amp; b</seg></doc></mteval>',
@@ -55,6 +69,7 @@ fuzz_settings = settings(max_examples=CASE_COUNT, suppress_health_check=[HealthC
 def write_inputs(run_main):
     Path("text").write_text("Red dog.\nRot hund.\n")
     Path("list").write_text("0 ||| a ||| x= 1 ||| -1\n")
+    Path("words.ctm").write_text("r 1 0 1 a\n")
     Path("table:1.tsv").write_text("id\ttext\n1\ta\n")
 
 
@@ -89,4 +104,4 @@ def test_mutated_lattice(edits):
 @fuzz_settings
 @given(edits=EDITS)
 def test_mutated_specification(edits):
-    assert main(["wer", f"--hypothesis={apply_edits('table:1.tsv:text', edits)}", "--reference=list"]) in (0, 2)
+    assert main(["wer", f"--hypothesis={apply_edits('table:1.tsv:text', edits)}", "--reference=table:1.tsv"]) in (0, 2)

@@ -46,7 +46,7 @@ def test_only_text_column_is_the_default(write_input):
 @pytest.mark.parametrize(
     ("column_suffix", "message"),
     [
-        ("", "4 text columns"),
+        ("", "3 text columns"),
         (":translation", "Use one of: 'id', 'source', 'translation.en'"),
         (":tokens", "Select a text column"),
         (":latin1", "not Parquet with UTF-8 text"),

@@ -207,13 +207,6 @@ def test_count_mismatch_gives_both_names_and_counts(write_input, first_count, ot
         read_aligned_segments([first_path, first_path, other_path])
 
 
-@pytest.mark.parametrize("last_id", ["one", "three"])
-def test_different_document_orders_are_an_error(write_input, last_id):
-    first_path = write_input("a.ctm", "one A 0 1 a\ntwo A 0 1 b\n")
-    with pytest.raises(InputError, match=r"a\.ctm has 'one' where \S+b\.ctm has 'two'"):
-        read_aligned_segments([first_path, write_input("b.ctm", f"two A 0 1 b\n{last_id} A 0 1 a\n")])
-
-
 def test_plain_text_records_have_no_document_id(write_input):
     assert read_segment_records(write_input("a.txt", "a\n")) == [SegmentRecord("a", None, None)]
 

@@ -6,7 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.segments import read_aligned_segments, read_segments
+from hf_robust_mt.io.records import SegmentRecord
+from hf_robust_mt.io.segments import read_aligned_segments, read_segment_records, read_segments
 
 
 @pytest.mark.parametrize(
@@ -56,7 +57,7 @@ def test_single_column_is_the_default_and_keeps_blank_lines(write_input):
     [
         ("source\ttarget\na\tb\n", ["source", "a"], "If it is a header, select the column by name"),
         ("a\tb\n\t\nc\td\n", ["a", "", "c"], "a.tsv:2: every cell of the row is empty"),
-        ('a\tb\n"5"" nail"\tc\nd\te\n', ["a", '"5"" nail"', "d"], "TSV has no quoting"),
+        ('a\tb\n"Go."\tc\nd\te\n', ["a", '"Go."', "d"], "quotes around cells are read as text"),
         ("a,b\n", ["a,b"], "read as one column"),
     ],
 )
@@ -106,3 +107,35 @@ def test_tatoeba_pairs_align(data_directory):
 def test_table_with_carriage_return_endings_is_an_error(run_main):
     error = run_main("wer --hypothesis a.csv:text --reference a.csv:text", {"a.csv": "text,id\ra,1\r"}, status=2)
     assert "the lines end with CR" in error
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('es\ten\n"Dijo ""sí"""\t"He said ""yes"", ok"\n', ['Dijo "sí"']),
+        ('es\ten\r\n"uno\ndos"\tone\r\n"a\tb"\ttab\r\n', ["uno dos", "a\tb"]),
+        ('es\ten\n"a\tb"\ttab\n', ["a\tb"]),
+        ('"es"\t"n"\n"Hola."\t1\n', ["Hola."]),
+        ('es\ten\n"sí, señor"\tyes\nno\tno\n', ["sí, señor", "no"]),
+        ('es\ten\r\n"Sí, señor."\tYes.\r\n'.encode("utf-16"), ["Sí, señor."]),
+        ("es\ten\n" + "a\tb\n" * 2000 + '"5"" x"\tc\n', ["a"] * 2000 + ['5" x']),
+        ('es\ten\n"Sí, señor."\t"Yes, sir."\n"No."\t"No."\n', ['"Sí, señor."', '"No."']),
+        ('es\ten\n"Ven.""Ya."\tb\n"Mira," dijo.\tc\n', ['"Ven.""Ya."', '"Mira," dijo.']),
+        ('es\ten\n"Ven\tCome\naquí."\there.\n', ['"Ven', 'aquí."']),
+    ],
+    ids=range(10),
+)
+def test_tsv_quotes_are_text_unless_a_spreadsheet_wrote_them(write_input, content, expected):
+    assert read_segments(write_input("a.txt", content) + ":es") == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "segment_id"),
+    [
+        ("a.tsv", "start\tend\ttext\n1500\t62000\tyes\n", None),
+        ("a.csv", "Utt ID,Start time,End time,Text\nu7,1.5,62,yes\n", "u7"),
+        ("a.csv", "id;start;end;speaker;text\n7;1,5;0:01:02;Ann;yes\n", "7"),
+    ],
+)
+def test_ids_and_times_are_read_beside_the_only_text_column(write_input, name, content, segment_id):
+    assert read_segment_records(write_input(name, content)) == [SegmentRecord("yes", None, None, segment_id, 1.5, 62)]

@@ -2,7 +2,7 @@ import pytest
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.records import SegmentRecord
-from hf_robust_mt.io.segments import read_segment_records, read_segments
+from hf_robust_mt.io.segments import read_aligned_segments, read_segment_records, read_segments
 
 WMT_XML = """<?xml version='1.0' encoding='utf-8'?>
 <dataset id="test"><collection id="general"><doc id="news.1" origlang="de">
@@ -37,8 +37,8 @@ def test_iwslt_records_have_document_ids_and_translators(write_input):
     <doc docid="1"><title>Talk</title><translator href="x">Li</translator><seg id="1"> a </seg></doc>
     <DOC docid="2"><seg id=1>b</seg></DOC></refset></mteval>"""
     assert read_segment_records(write_input("a.sgm", content)) == [
-        SegmentRecord("a", "1", "Li"),
-        SegmentRecord("b", "2"),
+        SegmentRecord("a", "1", "Li", "1"),
+        SegmentRecord("b", "2", None, "1"),
     ]
 
 
@@ -48,7 +48,7 @@ def test_iwslt_records_have_document_ids_and_translators(write_input):
 )
 def test_column_selects_a_wmt_set(write_input, column, text, translator):
     records = read_segment_records(f"{write_input('a.xml', WMT_XML)}:{column}")
-    assert records == [SegmentRecord(text, "news.1", translator)]
+    assert records == [SegmentRecord(text, "news.1", translator, "1")]
 
 
 @pytest.mark.parametrize(
@@ -79,3 +79,39 @@ def test_every_ted_segment_is_read(data_directory):
     records = [record for path in data_directory.glob("ted/*/*.xml") for record in read_segment_records(str(path))]
     assert len(records) == 31_576
     assert all(record.document_id.isdecimal() for record in records)
+
+
+def create_tmx(*units):
+    rows = ("".join(f'<tuv xml:lang="{key}"><seg>{text}</seg></tuv>' for key, text in unit.items()) for unit in units)
+    body = "".join(f"<tu><note>a</note>{row}</tu>\n" for row in rows)
+    return f'<?xml version="1.0"?>\n<!DOCTYPE tmx SYSTEM "tmx14.dtd">\n<tmx><header/><body>\n{body}</body></tmx>'
+
+
+@pytest.mark.parametrize("name", ["a.tmx", "a.xml"])
+def test_tmx_language_is_a_column(write_input, name):
+    units = [
+        {"EN-us": "Only English"},
+        {"de-DE": 'V&L <bpt i="1">&lt;b&gt;</bpt>fett<ept i="1">&lt;/b&gt;</ept>', "en-GB": "V&amp;L <hi>bold</hi>"},
+        {"en": "one<ph>&lt;br/&gt;</ph>two", "de": "eins zwei"},
+    ]
+    path = write_input(name, create_tmx(*units * 400))
+    assert read_aligned_segments([f"{path}:en", f"{path}:deu"]) == [
+        ["Only English", "V&L bold", "one two"] * 400,
+        ["", "V&L fett", "eins zwei"] * 400,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("column_suffix", "length", "message"),
+    [
+        ("", None, "several"),
+        (":pt", None, "'pt-BR', 'pt-PT'"),
+        (":fr", None, "no unit has"),
+        (":en", -9, "well formed"),
+    ],
+)
+def test_invalid_tmx_selection_names_the_languages(write_input, column_suffix, length, message):
+    content = create_tmx({"en": "bus", "pt-BR": "ônibus", "pt-PT": "autocarro"})
+    assert read_segments(write_input("a.tmx", content) + ":pt_br") == ["ônibus"]
+    with pytest.raises(InputError, match=message):
+        read_segments(write_input("a.tmx", content[:length]) + column_suffix)

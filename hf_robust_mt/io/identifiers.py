@@ -1,0 +1,40 @@
+"""Recognition of utterance ids in files whose format does not mark them."""
+
+import re
+from collections.abc import Sequence
+
+_TOKEN_PATTERN = re.compile(r"(?=.*[\d_])\w(?:[\w./:+#@-]*\w)?", re.ASCII)
+_NUMBER = r"(?:[1-9]\d*+|0\d?)"
+# Numbers, dates, times, ordinals and amounts; then names such as `Q3`, `MP3` and `COVID-19`.
+_WORD_PATTERN = re.compile(rf"{_NUMBER}(?:[-./:]{_NUMBER})*(?:-?[A-Za-z]++)*+|[A-Z]+-?[1-9]\d?|\d+\.\d+")
+_UNMISTAKABLE_PATTERN = re.compile(r"(?i:utt)|.*_|(?:\D*+\d){4}|\D*+0\d|.*\.(?:wav|flac|mp3)$")
+
+
+def is_identifier(token: str) -> bool:
+    return bool(_TOKEN_PATTERN.fullmatch(token)) and not _WORD_PATTERN.fullmatch(token)
+
+
+def may_be_identifiers(tokens: Sequence[str]) -> bool:
+    """Return whether `tokens` are distinct, and each has a digit or an underscore."""
+    return all(map(_TOKEN_PATTERN.fullmatch, tokens)) and len(set(tokens)) == len(tokens) > 0
+
+
+def are_identifiers(tokens: Sequence[str]) -> bool:
+    """Return whether `tokens`, one from each line, cannot be words of ordinary text."""
+    if not may_be_identifiers(tokens) or 2 * sum(map(is_identifier, tokens)) <= len(tokens):
+        return False
+    is_numbered = len(tokens) > 1 and len({re.sub(r"\d+", "0", token) for token in tokens}) == 1
+    return is_numbered or len(tokens) >= 10 or all(map(_UNMISTAKABLE_PATTERN.match, tokens))
+
+
+def list_first_tokens(lines: Sequence[str]) -> list[str]:
+    """Return the first token of each line that has one, or none if no line has text after it."""
+    rows = [row for line in lines if (row := line.split(maxsplit=1))]
+    return [row[0] for row in rows] if any(len(row) > 1 for row in rows) else []
+
+
+def starts_with_identifiers(lines: Sequence[str]) -> bool:
+    """Return whether `lines` are those of a Kaldi `text` file. A number is an id only before a tab."""
+    tokens = list_first_tokens(lines)
+    is_numbered = len(tokens) > 1 and all(re.match(r"\d+\t|\s*$", line) for line in lines)
+    return are_identifiers(tokens) or (is_numbered and may_be_identifiers(tokens))
