@@ -1,5 +1,6 @@
 """The rules that remove faulty pairs from a parallel corpus. Only a hash of each kept pair stays in memory."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -7,8 +8,11 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from statistics import median
 
+import regex
+
 from hf_robust_mt.corpus.scripts import ScriptRule
 from hf_robust_mt.evaluation.degenerate_outputs import is_looping_output
+from hf_robust_mt.text.scripts import SEGMENTED_RANGES
 
 RULE_NAMES = (
     *("empty", "too_long", "invalid_characters", "excluded", "untranslated"),
@@ -18,13 +22,22 @@ CALIBRATION_PAIR_COUNT = 10_000
 # Added to both lengths, so that the ratio does not remove "Yes." beside "Sí, claro."
 LENGTH_SMOOTHING = 5
 MIN_UNTRANSLATED_WORD_COUNT = 2  # One word, such as a name, can equal its translation.
+MIN_ID_FRACTION = 0.75  # Of the lines of a test set with ids.
 MIN_LOOP_LENGTH, MAX_LOOP_DISTINCT_FRACTION = 4, 0.5
 
-_CONTROL_CHARACTER = re.compile("[\0-\x08\x0e-\x1b\x7f\xad\u200b\ufeff]")
+# Joiners and direction marks are spelling, and so is a zero-width space between the words of Thai or Khmer.
+_CONTROL_CHARACTER = re.compile(
+    f"[\0-\x08\x0e-\x1b\x7f\xad\ufeff]|\u200b(?<![{SEGMENTED_RANGES}]\u200b)(?![{SEGMENTED_RANGES}])"
+)
 _LINE_SEPARATOR = re.compile("[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 # U+FFFD, and UTF-8 that was decoded as Latin-1 or Windows-1252.
 _INVALID_TEXT = re.compile("[\ufffd\x80-\x9f]|Ã[\xa1-\xba]|â€")
-_NON_WORD = re.compile(r"[\s!-/:-@\[-`{-~¡¿«»\u2010-\u205e\u3001-\u303f]+")
+_NON_WORD = regex.compile(r"[\p{P}\p{Z}\p{Cc}\p{Cf}\p{VS}$+<=>^`|~▁■]+")  # The last two mark subwords.
+_ASCII_NON_WORD = bytes(code for code in range(128) if not chr(code).isalnum())
+_CELL_SEPARATOR = re.compile(r"\t|\|\|\|")
+# A line with a Kaldi id before its text, or a TRN id after it.
+_LEADING_ID_LINE = re.compile(r"\s*+(?=[^\s\d_-]*+[\d_-])\S++(?P<text>.*)", re.DOTALL)
+_TRAILING_ID_LINE = re.compile(r"(?P<text>.*)\([^()\s]++(?: -?[\d.]++)?\)\s*+", re.DOTALL)
 
 type Pair = tuple[str, ...]
 
@@ -44,8 +57,18 @@ class CorpusCleaner:
     def __init__(self, config: CleaningConfig | None = None, excluded_lines: Iterable[str] = ()) -> None:
         self.config = config or CleaningConfig()
         self.removed_counts, self.kept_count = dict.fromkeys(RULE_NAMES, 0), 0
-        self._excluded_keys = set(map(create_match_key, excluded_lines)) - {""}
+        self._excluded_keys: set[str] = set()
         self._kept_hashes: set[int] = set()
+        self.exclude_lines(excluded_lines)
+
+    def exclude_lines(self, lines: Iterable[str]) -> None:
+        """Exclude the lines of one test set, each of their tab-separated cells, and their text without any id."""
+        lines = list(filter(str.strip, lines))
+        texts = lines + [cell for line in lines for cell in _CELL_SEPARATOR.split(line) if any(map(str.isalpha, cell))]
+        for pattern in (_LEADING_ID_LINE, _TRAILING_ID_LINE):
+            if len(matches := list(filter(None, map(pattern.fullmatch, lines)))) >= MIN_ID_FRACTION * len(lines):
+                texts += [match["text"] for match in matches]
+        self._excluded_keys.update(filter(None, map(create_match_key, set(texts))))
 
     def clean_pairs(self, pairs: Iterable[Pair]) -> Iterator[Pair]:
         """Yield the kept pairs, without control characters. The first pairs set each side's script and the ratio."""
@@ -63,21 +86,22 @@ class CorpusCleaner:
 
     def _create_rules(self, sample: Sequence[Pair]) -> dict[str, Callable[[str, str], object]]:
         source_rule, target_rule = (ScriptRule([pair[side] for pair in sample]) for side in range(2))
-        typical_ratio = median([len(target) / len(source) for source, target in sample if source and target] or [1])
-        max_length, max_ratio, excluded_keys = self.config.max_length, self.config.max_length_ratio, self._excluded_keys
-
-        def has_unusual_ratio(source: str, target: str) -> bool:
-            ratio = (len(target) / typical_ratio + LENGTH_SMOOTHING) / (len(source) + LENGTH_SMOOTHING)
-            return not 1 / max_ratio <= ratio <= max_ratio
-
+        # A copied name or address is long in characters beside Chinese, but not in bytes.
+        character_rule, byte_rule = (
+            _create_ratio_rule(sample, measure_length, self.config.max_length_ratio)
+            for measure_length in (len, _count_bytes)
+        )
+        max_length, excluded_keys = self.config.max_length, self._excluded_keys
         return {
             "empty": lambda source, target: not (source.strip() and target.strip()),
             "too_long": lambda source, target: len(source) > max_length or len(target) > max_length,
             "invalid_characters": lambda source, target: _INVALID_TEXT.search(source) or _INVALID_TEXT.search(target),
             "excluded": lambda *pair: excluded_keys and not excluded_keys.isdisjoint(map(create_match_key, pair)),
             "untranslated": _is_untranslated,
-            "wrong_script": lambda source, target: source_rule.is_violated(source) or target_rule.is_violated(target),
-            "length_ratio": has_unusual_ratio,
+            "wrong_script": lambda source, target: (
+                source_rule.is_violated(source, target) or target_rule.is_violated(target, source)
+            ),
+            "length_ratio": lambda source, target: character_rule(source, target) and byte_rule(source, target),
             "repetition": lambda source, target: _is_looping(source, target) or _is_looping(target, source),
             "duplicate": self._register_pair,
         }
@@ -93,13 +117,39 @@ def _normalize_text(text: str) -> str:
     return text if text.isprintable() else _LINE_SEPARATOR.sub(" ", _CONTROL_CHARACTER.sub("", text))
 
 
+def _count_bytes(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def _create_ratio_rule(
+    sample: Sequence[Pair], measure_length: Callable[[str], int], max_ratio: float
+) -> Callable[[str, str], bool]:
+    ratios = [measure_length(target) / measure_length(source) for source, target in sample if source and target]
+    typical_ratio = median(ratios or [1])
+
+    def has_unusual_ratio(source: str, target: str) -> bool:
+        ratio = (measure_length(target) / typical_ratio + LENGTH_SMOOTHING) / (
+            measure_length(source) + LENGTH_SMOOTHING
+        )
+        return not 1 / max_ratio <= ratio <= max_ratio
+
+    return has_unusual_ratio
+
+
 def create_match_key(text: str) -> str:
-    """Ignore case, punctuation and spacing, in which copies of a test sentence differ."""
-    return _NON_WORD.sub("", unicodedata.normalize("NFKC", text).lower())
+    """Drop what copies of a test sentence differ in: case, punctuation, spacing, escapes and invisible characters."""
+    text = html.unescape(text) if "&" in text and ";" in text else text
+    if text.isascii():
+        return text.encode().translate(None, _ASCII_NON_WORD).lower().decode()
+    return _NON_WORD.sub("", unicodedata.normalize("NFKC", text).casefold())
 
 
 def _is_untranslated(source: str, target: str) -> bool:
-    return source.lower() == target.lower() and len(source.split()) >= MIN_UNTRANSLATED_WORD_COUNT
+    """Numbers and symbols, as in `100 km`, are not words."""
+    return (
+        source.lower() == target.lower()
+        and sum(any(map(str.isalpha, word)) for word in source.split()) >= MIN_UNTRANSLATED_WORD_COUNT
+    )
 
 
 def _is_looping(text: str, other_text: str) -> bool:

@@ -17,19 +17,20 @@ from hf_robust_mt.errors import InputError
 from hf_robust_mt.language_models.kneser_ney import estimate_tables
 from hf_robust_mt.language_models.ngram import score_ngrams
 from hf_robust_mt.language_models.words import (
+    SPECIAL_WORDS,
     START_ID,
-    WordSplitter,
     create_vocabulary,
     encode_sentences,
     index_words,
     restrict_vocabulary,
     sum_by_sentence,
 )
+from hf_robust_mt.text.normalization import canonicalize_text
+from hf_robust_mt.text.words import split_spelled_words
 
 ORDER = 2
 SAMPLE_SIZE_FACTOR = 4  # Of a general sample, relative to the in-domain text.
 BLOCK_PAIR_COUNT = 50_000  # Even, so that an index in a block has the parity of the row index.
-SPLITTER = WordSplitter(tokenize="marks", lowercase=True)
 
 type Row = tuple[str, ...]
 
@@ -38,18 +39,23 @@ class DomainScorer:
     """Scores one side. Each general model is trained on the sample of one parity, and scores rows of the other."""
 
     def __init__(self, domain_lines: Sequence[str], samples: Sequence[Sequence[str]]) -> None:
-        words, domain_ids = create_vocabulary(SPLITTER.split_lines(domain_lines))
-        words, domain_ids = restrict_vocabulary(words, domain_ids, len(words))
+        words, domain_ids = create_vocabulary(_split_lines(domain_lines))
+        if np.bincount(domain_ids)[len(SPECIAL_WORDS) :].max() > 1:  # Otherwise no word would remain.
+            words, domain_ids = restrict_vocabulary(words, domain_ids, len(words))
         self._word_ids = index_words(words)
-        sample_ids = [encode_sentences(SPLITTER.split_lines(sample or [""]), self._word_ids) for sample in samples]
+        sample_ids = [encode_sentences(_split_lines(sample or [""]), self._word_ids) for sample in samples]
         self._tables = [estimate_tables(token_ids, len(words), ORDER) for token_ids in [domain_ids, *sample_ids]]
 
     def score_lines(self, lines: Sequence[str]) -> NDArray[np.float64]:
         """Return the cross-entropy in the domain less that in general, per word. `lines` starts at an even row."""
-        token_ids = encode_sentences(SPLITTER.split_lines(lines), self._word_ids)
+        token_ids = encode_sentences(_split_lines(lines), self._word_ids)
         domain, even, odd = (sum_by_sentence(score_ngrams(tables, token_ids), token_ids) for tables in self._tables)
         lengths = np.diff(np.flatnonzero(token_ids == START_ID), append=len(token_ids)) - 1
         return np.where(lengths > 1, (np.where(np.arange(len(lines)) % 2, even, odd) - domain) / lengths, np.inf)
+
+
+def _split_lines(lines: Iterable[str]) -> Iterator[list[str]]:
+    return (split_spelled_words(canonicalize_text(line).lower()) for line in lines)
 
 
 def select_rows(

@@ -43,6 +43,7 @@ def _open_lines(specification: InputSpecification) -> Iterator[tuple[Iterator[st
     if specification.column is None and FORMATS_BY_EXTENSION.get(specification.extension) in (None, NBEST, PLF):
         with open_binary_input(specification) as stream:
             reader = LineReader(stream, specification)
+            reader.check_line_endings()
             yield iter(reader), reader.would_block
     else:
         with open_segment_source(specification, accepted_formats=(NBEST, PLF)) as source:

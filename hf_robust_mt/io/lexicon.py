@@ -112,6 +112,9 @@ def _find_header(rows: Sequence[NumberedRow], name: str) -> Columns | None:
             indices = [*sources[:1], *_find_language_columns(cells), *targets[:1]]
             if len(indices) > 2:
                 raise InputError(f"{name}:{number}: {format_values(cells)} has several languages. {HEADER_REMEDY}")
+            has_id = any(map(_is_id_name, cells))
+            if (sources or targets) and has_id and sum(not _is_id_name(cells[index]) for index in indices) < 2:
+                raise InputError(f"{name}:{number}: {format_values(cells)} lacks a column. {HEADER_REMEDY}")
             if len(indices) == 2:
                 pair = f"{cells[indices[0]]!r} to {cells[indices[1]]!r}"
                 warn_once(f"{name}:{number}: the row is read as the header of a lexicon from {pair}.")

@@ -2,17 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 import regex
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.delimited import (
-    CARRIAGE_RETURN_PLACEHOLDER,
-    DELIMITER_DECLARATION_PATTERN,
-    QUOTED_CELL_PATTERN,
-    iterate_csv_rows,
-)
+from hf_robust_mt.io.delimited import DELIMITER_DECLARATION_PATTERN, iterate_csv_rows
 from hf_robust_mt.io.diagnostics import format_value
 from hf_robust_mt.io.specification import InputSpecification
 from hf_robust_mt.io.tables import MAX_HEADER_ROW_NUMBER, NumberedRow
@@ -23,9 +17,10 @@ DISTINCTIVE_DELIMITERS = ("\t", r"\|\|\|", "<?[-=]{1,2}>|[→⇒↔⟶➔➜]| :
 COMMON_DELIMITERS = (";", r"\|", "[=＝]", ": |：", " [-–—] ", ",", "，", ":", r"(?<=\S)\s{2,}+(?=\S)")
 TABLE_DELIMITERS = {"\t": "\t", ";": ";", ",": ",", r"\|": "|"}
 
-_COMMENT = re.compile(r"\s*(?:(?:#+|//)(?: (?!\s*[\t=])|$)|[-=|:+ ]{3,}$)")  # Also a rule, as in a Markdown table.
+_QUOTED_CELL = re.compile(r'"(?:[^"]++|"")*+"')
+_COMMENT = re.compile(r"\s*(?:(?:#+|//)(?: (?!\s*[\t=])|$)|[-=|:+ ]{3,}$|```)")  # Also Markdown's rules and fences.
 _LIST_MARKER = re.compile(r"\s*(?:[-*•]|\d+[.)]) +")
-_WORD = re.compile(rf"{QUOTED_CELL_PATTERN.pattern}(?!\S)|\S+")
+_WORD = re.compile(rf"{_QUOTED_CELL.pattern}(?!\S)|\S+")
 _DECIMAL = re.compile(r"[-+]?\d*+(?:\.\d++(?:e[-+]?\d++)?|e-\d++)")
 _NON_LATIN_LETTER = regex.compile(r"[\p{L}--\p{Latin}]", regex.VERSION1)
 
@@ -33,10 +28,11 @@ _NON_LATIN_LETTER = regex.compile(r"[\p{L}--\p{Latin}]", regex.VERSION1)
 def split_lexicon_rows(lines: Sequence[str], specification: InputSpecification) -> tuple[list[NumberedRow], str]:
     """Return the rows, without comments, and the delimiter pattern, which is empty for single spaces."""
     declaration = DELIMITER_DECLARATION_PATTERN.fullmatch(lines[0]) if lines else None
-    lines = ["" if _COMMENT.match(line) else line for line in (["", *lines[1:]] if declaration else lines)]
+    lines = [line.replace("\u00a0", " ") for line in (["", *lines[1:]] if declaration else lines)]
+    lines = ["" if _COMMENT.match(line) else line for line in lines]
     if all(_LIST_MARKER.match(line) for line in list(filter(str.strip, lines))[1:] or lines[-1:]):
         lines = [line[match.end() :] if (match := _LIST_MARKER.match(line)) else line for line in lines]
-    texts = [QUOTED_CELL_PATTERN.sub('""', line) if line.count('"') > 1 else line for line in lines if line.strip()]
+    texts = [_QUOTED_CELL.sub('""', line) if line.count('"') > 1 else line for line in lines if line.strip()]
     delimiter = re.escape(declaration[1]) if declaration else _select_delimiter(texts, specification.extension)
     if delimiter in TABLE_DELIMITERS:
         rows = _split_table(lines, TABLE_DELIMITERS[delimiter], specification)
@@ -63,14 +59,16 @@ def _count_matches(pattern: str, texts: Sequence[str]) -> int:
 
 
 def _split_table(lines: Sequence[str], delimiter: str, specification: InputSpecification) -> list[NumberedRow]:
-    rows = iterate_csv_rows(lines, delimiter, name=specification.name, skips_spaces=True)
-    with suppress(*(() if specification.extension == ".csv" else (InputError,))):
-        return [(number, [cell.replace(CARRIAGE_RETURN_PLACEHOLDER, " ") for cell in cells]) for number, cells in rows]
-    return [(number, list(map(_unquote, line.split(delimiter)))) for number, line in enumerate(lines, 1)]
+    try:
+        return list(iterate_csv_rows(lines, delimiter, name=specification.name, skips_spaces=True))
+    except InputError:  # Outside CSV, quotes that a spreadsheet cannot have written are text.
+        if specification.extension == ".csv":
+            raise
+        return [(number, list(map(_unquote, line.split(delimiter)))) for number, line in enumerate(lines, 1)]
 
 
 def _unquote(cell: str) -> str:
-    return text[1:-1].replace('""', '"') if QUOTED_CELL_PATTERN.fullmatch(text := cell.strip()) else cell
+    return text[1:-1].replace('""', '"') if _QUOTED_CELL.fullmatch(text := cell.strip()) else cell
 
 
 def _split_at_spaces(lines: Sequence[str], name: str) -> Iterator[NumberedRow]:

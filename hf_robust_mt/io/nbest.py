@@ -97,7 +97,7 @@ def _parse_row(line: str, location: str) -> tuple[int, NBestRow]:
         if len(fields) == 3:  # Nematus writes one score per model of an ensemble, and no total.
             features, total = {}, math.fsum(map(_parse_number, fields[2].split() or [""]))
         else:
-            index = _find_feature_field(fields)
+            index = 2 if len(fields) == 4 else _find_feature_field(fields)
             features, total = _parse_features(fields[index]), _parse_number(fields[index + 1])
         text = _REFERENCE_PATTERN.sub(lambda match: _CHARACTERS_BY_REFERENCE[match[0]], fields[1].strip())
         return int(fields[0]), NBestRow(text, total, features, line)
@@ -127,6 +127,8 @@ def _split_feature_item(item: str) -> tuple[str, str]:
     """Return the name and the value, of which one may be empty. The name of a sparse feature may contain any mark."""
     if item[-1] in "=:":
         return item[:-1] or "feature", ""
+    if "=" not in item and ":" not in item:
+        return "", item
     name, _, value = item.rpartition("=" if "=" in item else ":")
     return name, value
 

@@ -68,7 +68,9 @@ def read_arpa(path: str) -> tuple[list[str], list[NgramTable]]:
         for prefixes, (name, remedy) in OTHER_FORMATS.items():
             if header.startswith(prefixes):
                 raise InputError(f"{path}: the file is {name}, and an ARPA file is expected. {remedy}.")
-        lines = filter(None, (line.strip(" \t\r") for line in LineReader(stream, specification)))
+        reader = LineReader(stream, specification)
+        reader.check_line_endings()
+        lines = filter(None, (line.strip(" \t\r") for line in reader))
         try:
             return _parse_sections(lines)
         except InputError:

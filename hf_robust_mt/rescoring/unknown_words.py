@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import regex
 
@@ -63,39 +64,20 @@ class Lexicon:
 
     def _replace_phrases(self, line: str, *, deletes_chinese: bool) -> tuple[str, int]:
         tokens = split_spelled_words(line)
-        keys = list(map(_fold_token, tokens))
-        if self._max_lengths.keys().isdisjoint(keys) and not (deletes_chinese and _HAN.search(line)):
-            return line, 0
-        spans = _find_spans(line, tokens)
-        literal_offsets = {
-            offset for match in LITERAL.finditer(line) for offset in range(match.start() + 1, match.end())
-        }
-        parts, offset, deleted_count, is_cased = [""], 0, 0, self._has_lowercase and not line.islower()
-        for index, (start, _) in enumerate(spans):
-            length, replacement = self._find_entry(tokens, keys, index, is_cased=is_cased)
-            is_deleted = not length and deletes_chinese and bool(_HAN.match(keys[index]))
-            end = spans[index + max(length, 1) - 1][1]
-            if start < offset or not (length or is_deleted) or not literal_offsets.isdisjoint((start, end)):
-                continue
-            if noun := replacement and _HAN.match(line[end - 1]) and _FOLLOWING_NOUN.match(line, end):
-                end = noun.end()
-            _append_part(parts, line[offset:start])
-            _append_part(parts, line[start:end] if replacement is None else replacement)
-            if is_deleted:  # Leave no second space.
-                deleted_count += end - start
-                if parts == [""]:
-                    end += line[end : end + 1] == " "
-                elif not line[end : end + 1].isalnum():
-                    parts[-1] = parts[-1].removesuffix(" ")
-            offset = end
-        _append_part(parts, line[offset:])
-        return "".join(parts), deleted_count
+        keys, is_cased = list(map(_fold_token, tokens)), self._has_lowercase and not line.islower()
+        edits = []
+        for index, key in enumerate(keys):
+            if key in self._max_lengths and (entry := self._find_entry(tokens, keys, index, is_cased=is_cased)):
+                edits.append((index, *entry))
+            elif deletes_chinese and _HAN.match(key):
+                edits.append((index, 1, ""))
+        return _apply_edits(line, tokens, edits) if edits else (line, 0)
 
     def _find_entry(
         self, tokens: Sequence[str], keys: Sequence[str], index: int, *, is_cased: bool
-    ) -> tuple[int, str | None]:
+    ) -> tuple[int, str | None] | None:
         """Return the token count and the translation. One Chinese character matches only where it stands alone."""
-        for length in range(min(self._max_lengths.get(keys[index], 0), len(keys) - index), 0, -1):
+        for length in range(min(self._max_lengths[keys[index]], len(keys) - index), 0, -1):
             if not (entries := self._translations.get(tuple(keys[index : index + length]))):
                 continue
             neighbours = keys[max(index - 1, 0) : index + 2]
@@ -106,7 +88,30 @@ class Lexicon:
             for source, target in entries.items():
                 if not (is_cased and _ACRONYM.fullmatch("".join(source))):  # `US` is not `us`.
                     return length, target
-        return 0, ""
+        return None
+
+
+def _apply_edits(line: str, tokens: Sequence[str], edits: Iterable[tuple[int, int, str | None]]) -> tuple[str, int]:
+    """Return the text and the count of deleted characters. An edit is a token index, a token count and a text."""
+    spans, parts, offset, deleted_count = _find_spans(line, tokens), [""], 0, 0
+    literal_offsets = {index for match in LITERAL.finditer(line) for index in range(match.start() + 1, match.end())}
+    for index, length, replacement in edits:
+        start, end = spans[index][0], spans[index + length - 1][1]
+        if start < offset or not literal_offsets.isdisjoint((start, end)):
+            continue
+        if noun := replacement and _HAN.match(line[end - 1]) and _FOLLOWING_NOUN.match(line, end):
+            end = noun.end()
+        _append_part(parts, line[offset:start])
+        _append_part(parts, line[start:end] if replacement is None else replacement)
+        if replacement == "":  # Leave no second space.
+            deleted_count += end - start
+            if parts == [""]:
+                end += line[end : end + 1] == " "
+            elif not line[end : end + 1].isalnum():
+                parts[-1] = parts[-1].removesuffix(" ")
+        offset = end
+    _append_part(parts, line[offset:])
+    return "".join(parts), deleted_count
 
 
 def _find_spans(line: str, tokens: Iterable[str]) -> list[tuple[int, int]]:
@@ -117,6 +122,7 @@ def _find_spans(line: str, tokens: Iterable[str]) -> list[tuple[int, int]]:
     return spans
 
 
+@lru_cache(maxsize=2**15)
 def _fold_token(token: str) -> str:
     return unicodedata.normalize("NFC", token).lower()
 

@@ -2,6 +2,10 @@ import json
 import random
 from pathlib import Path
 
+import pytest
+
+from hf_robust_mt import CorpusCleaner, select_rows
+
 FILES = "--source source --target target --output-source kept-source --output-target kept-target"
 GOOD_PAIRS = [("Sí.", "Yes, sure."), ("Tom", "Tom"), ("no no no no", "no, no, no, no"), ("El  gato\u00a0.", "The cat.")]
 BAD_PAIRS = {
@@ -42,6 +46,77 @@ def test_chinese_has_its_own_ratio_and_script(run_main):
     ]
     run_main(f"clean {FILES}", create_files([*pairs, ("Good morning.", "Guten Morgen.")]))
     assert read_kept_pairs() == pairs
+
+
+TEST_PAIRS = [("¿Dónde está, Ana?", "Where's Ana?"), ("Son 3 gatos.", "3 cats are here.")]
+OTHER_PAIRS = [("está Ana", "Ana?"), ("Hay gatos aquí.", "Cats are here."), ("1", "1")]
+
+
+@pytest.mark.parametrize(
+    ("name", "template"),
+    [
+        ("test.txt", "{source}\t{target}"),
+        ("test.txt", "{id}\t{target}"),
+        ("test.txt", "{source} ||| {target}"),
+        ("test.txt", "spk1-utt{id} {source}"),
+        ("test.txt", "{id} {target}"),
+        ("test.txt", "{source} (spk_{id})"),
+        ("test.txt", "{target}"),
+        ("test.txt", "talk 1 ana {id}.0 {id}.5 <o> {source}"),
+        ("test.txt", "{id}\n00:00:0{id},000 --> 00:00:0{id},500\n{source}\n"),
+        ("test.tsv", "{id}\t{source}\t{target}"),
+        ("test.csv", '{id},"{source}",x'),
+        ("test.jsonl", '{{"id": {id}, "translation": {{"es": "{source}", "en": "{target}"}}}}'),
+        ("test.txt", '{{"text": "{source}"}}'),
+    ],
+)
+def test_exclusion_finds_the_text_of_a_row(run_main, name, template):
+    rows = [template.format(id=number, source=pair[0], target=pair[1]) for number, pair in enumerate(TEST_PAIRS, 1)]
+    run_main(f"clean {FILES} --exclude {name}", create_files(TEST_PAIRS + OTHER_PAIRS) | {name: "\n".join(rows)})
+    assert read_kept_pairs() == OTHER_PAIRS
+
+
+@pytest.mark.parametrize("text", ["", "\n \n"])
+def test_empty_test_set_is_an_error(run_main, text):
+    files = create_files(TEST_PAIRS) | {"test": text}
+    assert "test: the test set is empty" in run_main(f"clean {FILES} --exclude source test", files, status=2)
+
+
+@pytest.mark.parametrize(
+    ("line", "test_line"),
+    [("It's red.", "it &apos;s r@@ ed ."), ("यह घर है।", "यह घर है"), ("Straße", "STRAS\u00adSE"), ("هل أنت؟", "هل أنت")],
+)
+def test_exclusion_ignores_the_spelling_of_marks(line, test_line):
+    assert not list(CorpusCleaner(excluded_lines=[test_line]).clean_pairs([(line, "Some text")]))
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [("I want it", "می\u200cخواهم"), ("Hello 👩\u200d💻", "سلام 👩\u200d💻\u200f")],
+        [("I love cats", "ฉัน\u200bรัก\u200bแมว"), ("no no no no", "ไม่ไม่ไม่ไม่")],
+        [("A CD, please.", "ದಯವಿಟ್ಟು CD ಕೊಡಿ"), ("The TV is here.", "TV ಇಲ್ಲಿದೆ"), ("It is a house.", "ಇದು ಮನೆ")],
+        [
+            *(("I go to school every day.", "毎日通学する。"), ("The weather is good.", "いい天気だ。")),
+            *(("Thank you very much.", "感謝します。"), ("That is the problem.", "それが問題。")),
+            ("Microsoft Visual Studio Code edition", "Microsoft Visual Studio Code版"),
+            ("See https://example.org/documentation", "https://example.org/documentationを参照"),
+            ("iPhone", "iPhone"),
+        ],
+        [("100 km", "100 km"), ("1, 2, 3.", "1, 2, 3.")],
+    ],
+)
+def test_valid_pairs_are_unchanged(pairs):
+    assert list(CorpusCleaner().clean_pairs(pairs)) == pairs
+
+
+def test_selection_splits_thai_words():
+    rows = [("วันนี้ฝนตกหนัก",), ("รถไฟมาช้า",), ("แมวกินปลา",), ("เขาไปโรงเรียน",)]
+    assert select_rows(rows, [["แมวชอบกินปลา", "ฉันให้แมวกินปลา"]], 1) == [rows[2]]
+
+
+def test_selection_with_a_domain_that_repeats_no_word():
+    assert select_rows([("x y",), ("y z",), ("a b",), ("z x",)], [["a b c"]], 1) == [("a b",)]
 
 
 def test_failure_writes_neither_file(run_main):

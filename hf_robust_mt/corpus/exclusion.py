@@ -1,0 +1,56 @@
+"""Reading of a test set whose sentences are excluded from a corpus."""
+
+from collections.abc import Iterable, Iterator
+
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.delimited import CSV_SAMPLE_LINE_COUNT, iterate_csv_rows, select_delimiter
+from hf_robust_mt.io.formats import CSV, FORMATS_BY_EXTENSION, JSON, JSON_LINES, NBEST, TEXT, TSV
+from hf_robust_mt.io.json_lines import iterate_values
+from hf_robust_mt.io.lines import LineReader
+from hf_robust_mt.io.segments import read_segments
+from hf_robust_mt.io.sources import SegmentSource, create_format_error, detect_format
+from hf_robust_mt.io.specification import InputSpecification, open_binary_input, parse_specification
+
+# In the JSON of a recogniser, these repeat the text one word at a time.
+WORD_LIST_KEYS = ("words", "word_segments", "tokens")
+
+
+def read_excluded_lines(specification: str) -> list[str]:
+    """Return the segments of a test set. A table without a column gives whole rows, with tabs between their cells."""
+    parsed_specification = parse_specification(specification)
+    file_format = FORMATS_BY_EXTENSION.get(parsed_specification.extension)
+    if parsed_specification.column is None and file_format in (None, TSV, CSV, JSON, JSON_LINES):
+        with open_binary_input(parsed_specification) as stream:
+            lines = list(_read_rows(LineReader(stream, parsed_specification), parsed_specification))
+    else:
+        lines = read_segments(specification)
+    if not any(character.isalnum() for line in lines for character in line):
+        raise InputError(f"{parsed_specification.name}: the test set is empty, so it excludes nothing. Check the file.")
+    return lines
+
+
+def _read_rows(reader: LineReader, specification: InputSpecification) -> Iterable[str]:
+    reader.check_line_endings()
+    if (file_format := detect_format(reader, specification)) in (TEXT, TSV, NBEST):
+        return reader
+    if file_format in (JSON, JSON_LINES):
+        return ["\t".join(_iterate_strings(value)) for _, value in iterate_values(reader, specification.name)]
+    if file_format is CSV:
+        lines = list(reader)
+        delimiter = select_delimiter(lines[:CSV_SAMPLE_LINE_COUNT], specification)
+        rows = iterate_csv_rows(lines, delimiter, name=specification.name, skips_spaces=True)
+        return [*lines, *("\t".join(cells) for _, cells in rows)]  # One column can have unquoted commas.
+    if file_format.reader is None:
+        raise create_format_error(file_format, specification)
+    return SegmentSource(file_format, file_format.reader(reader, specification)).segments
+
+
+def _iterate_strings(value: object) -> Iterator[str]:
+    values = [value]
+    while values:
+        if isinstance(value := values.pop(), str):
+            yield value
+        elif isinstance(value, dict):
+            values += [item for key, item in value.items() if key not in WORD_LIST_KEYS]
+        elif isinstance(value, list):
+            values += value
