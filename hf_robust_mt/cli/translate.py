@@ -9,6 +9,7 @@ __lazy_modules__ = [
 ]
 
 import argparse
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
@@ -25,6 +26,7 @@ from hf_robust_mt.io.lattices import iterate_lattice_batches
 from hf_robust_mt.io.nbest import format_nbest_row
 from hf_robust_mt.io.segment_output import open_segment_output
 from hf_robust_mt.io.segments import check_readable, iterate_segment_batches
+from hf_robust_mt.progress import track_progress
 from hf_robust_mt.search_options import PRECISIONS, check_search_options
 from hf_robust_mt.translation.candidates import Candidate, warn_about_truncation
 from hf_robust_mt.translation.lattice_translation import translate_lattices
@@ -32,6 +34,7 @@ from hf_robust_mt.translation.translator import Translator
 
 # Lines that are read, sorted by length and written together.
 BLOCK_LINE_COUNT, BLOCK_LATTICE_COUNT = 8192, 2048
+MIN_TRACKED_LINE_COUNT = 100  # Lines that are typed or piped in one by one have no progress.
 
 
 def create_parser() -> CommandParser:
@@ -65,7 +68,7 @@ def create_parser() -> CommandParser:
         "--lattice", action="store_true", help="the input is one PLF lattice per line, or a recogniser's n-best list"
     )
     parser.add_argument(
-        "--copy-unknown", action="store_true", help="copy unknown source words where a word-level model writes <unk>"
+        "--copy-unknown", action="store_true", help="with a word-level model, copy all unknown words, not only names"
     )
     add_language_options(parser)
     return parser
@@ -84,6 +87,18 @@ def iterate_candidate_blocks(translator: Translator, arguments: argparse.Namespa
             yield translator.generate_n_best_lists(
                 lines, n_best=arguments.n_best or 1, first_line_number=None, **options
             )
+
+
+def track_line_count(blocks: Iterator[list[list[Candidate]]]) -> Iterator[list[list[Candidate]]]:
+    """Report the lines of a large input, of which one block may be too quick for a log line."""
+    for block in blocks:
+        yield block
+        if len(block) >= MIN_TRACKED_LINE_COUNT and not sys.stdout.isatty():
+            with track_progress("translated", unit="lines") as progress:
+                progress.advance_count(len(block))
+                for next_block in blocks:
+                    yield next_block
+                    progress.advance_count(len(next_block))
 
 
 def format_rows(index: int, candidates: Sequence[Candidate], n_best: int | None) -> list[str]:
@@ -105,7 +120,7 @@ def run_command(arguments: argparse.Namespace) -> None:
             *arguments.model, precision=arguments.precision, copies_unknown=arguments.copy_unknown, **languages
         )
         line_count = 0
-        for candidate_lists in iterate_candidate_blocks(translator, arguments):
+        for candidate_lists in track_line_count(iterate_candidate_blocks(translator, arguments)):
             warn_about_truncation(candidate_lists, first_line_number=line_count + 1)
             write_rows(
                 row

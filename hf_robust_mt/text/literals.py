@@ -18,9 +18,10 @@ _ADDRESS = rf"""
       (?: (?=/|:\d|\.[a-z]) {_ADDRESS_TAIL} )?
   | [@\#] (?=\d*+[\p{{Latin}}_]) {_NAME_CHARACTER}++ (?:[.-]{_NAME_CHARACTER}++)*+
 """
-_MARKUP = r"""
-    (?!<unk>) </?[A-Za-z][\w:-]*+ (?:\s[\w:-]++=(?:"[^"<>]*+"|[^\s"<>]++))*+ \s?/?>  # <unk> is a recogniser's mark.
-  | \$?\{\{?[^\s{}]{0,64}+\}\}? | (?<!\d)%(?:\d\$|\(\w++\))?[sd](?![a-z]) | `[^`]{1,200}+` | &\#?\w{2,8};
+# <unk> is a recogniser's mark, and no tag.
+TAG_PATTERN = r"""(?!<unk>) </?[A-Za-z][\w:-]*+ (?:\s[\w:-]++=(?:"[^"<>]*+"|[^\s"<>]++))*+ \s?/?>"""
+_PLACEHOLDER = r"""
+    \$?\{\{?[^\s{}]{0,64}+\}\}? | (?<!\d)%(?:\d\$|\(\w++\))?[sd](?![a-z]) | `[^`]{1,200}+` | &\#?\w{2,8};
 """
 _MIXED_PART = r"(?:[A-Za-z]++\d|\d++(?!(?:[AP]M|ST|ND|RD|TH|S)\b)[A-Z]|\d++(?!h\d\d\b)[a-z]++\d)[A-Za-z0-9]*+"
 _PLAIN_PART = r"(?:[A-Z]++|[0-9]++)(?![A-Za-z0-9])"
@@ -31,7 +32,7 @@ _CODE = rf"""
   | (?!Ma?c[A-Z]) [A-Z]*+[a-z]++[A-Z][A-Za-z0-9]*+ (?!\p{{Latin}})  # camelCase
   | [A-Z]{{1,3}}&[A-Z]{{1,3}}\b | [A-Z](?:\+\+|\#) | --[a-z]++(?:-[a-z]++)*+(?<=\s--[a-z-]+)
 """
-LITERAL_PATTERN = rf"(?: {_MARKUP} | (?<!{_NAME_CHARACTER}) (?: {_ADDRESS} | {_CODE} ) )"
+LITERAL_PATTERN = rf"(?: {TAG_PATTERN} | {_PLACEHOLDER} | (?<!{_NAME_CHARACTER}) (?: {_ADDRESS} | {_CODE} ) )"
 # The sign, then digits with the separators of a decimal, a time, a date, a fraction or a telephone number.
 NUMBER_PATTERN = r"""
     (?: (?<![^\s(=])[-−] | (?<![^\s(])\.(?=\d) )?
@@ -42,4 +43,5 @@ NUMBER_PATTERN = r"""
 """
 PATTERN_FLAGS = regex.VERBOSE | regex.VERSION1
 LITERAL = regex.compile(LITERAL_PATTERN, PATTERN_FLAGS)
+NUMBER = regex.compile(NUMBER_PATTERN, PATTERN_FLAGS)
 LITERAL_OR_NUMBER = regex.compile(f"{LITERAL_PATTERN}|{NUMBER_PATTERN}", PATTERN_FLAGS)

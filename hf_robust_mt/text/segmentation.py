@@ -21,6 +21,7 @@ _UNSPACED_CHARACTER = regex.compile(f"[{_UNSPACED_SCRIPTS}]")
 _DICTIONARY_SCRIPT = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 # The characters on each side of a cut that are searched for a word boundary.
 CUT_CONTEXT_LENGTH = 32
+MAX_ATTACHED_LITERAL_LENGTH = 256  # A longer address at a cut is a chunk by itself.
 
 
 def count_words(text: str) -> int:
@@ -53,12 +54,15 @@ def split_at_offsets(text: str, offsets: Sequence[int]) -> list[str]:
     for offset in (_find_word_boundary(text, offset) for offset in offsets):
         index = bisect_left(spans, (offset,))
         start, end = spans[index - 1] if index else (0, 0)
-        cuts.add(offset if offset >= end else start or end)
+        if offset >= end:
+            cuts.add(offset)
+        else:
+            cuts.update([start] if start and end - start < MAX_ATTACHED_LITERAL_LENGTH else [start, end])
     return list(_iterate_slices(text, sorted(cuts)))
 
 
 def _find_word_boundary(text: str, offset: int) -> int:
-    if text[offset - 1].isspace():
+    if text[offset - 1].isspace() or text[offset - 1 : offset + 1].isascii():
         return offset
     start = max(0, offset - CUT_CONTEXT_LENGTH)
     context = text[start : offset + CUT_CONTEXT_LENGTH]

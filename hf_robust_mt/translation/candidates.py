@@ -3,7 +3,7 @@
 import heapq
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hf_robust_mt.modeling.beam_search import Hypothesis, SearchConfig
 from hf_robust_mt.text.segmentation import join_sentences
@@ -34,6 +34,11 @@ class Candidate:
 
 
 EMPTY_CANDIDATE = Candidate(text="", score=0.0, log_probability=0.0, token_count=0, is_truncated=False)
+
+
+def create_copy(text: str) -> Candidate:
+    """Return the candidate of text that no model has generated. Its `token_count` is 0."""
+    return replace(EMPTY_CANDIDATE, text=" ".join(text.splitlines()).strip())
 
 
 def create_candidate(text: str, hypothesis: Hypothesis, config: SearchConfig) -> Candidate:

@@ -48,6 +48,8 @@ def _select_paths(lattice: Lattice) -> list[LatticePath]:
 
 def _rank_candidates(pairs: Sequence[tuple[LatticePath, Candidate]]) -> list[Candidate]:
     first_candidate = pairs[0][1]
+    # A copied path has probability 1 too.
+    pairs = [pairs[0], *((path, candidate) for path, candidate in pairs[1:] if candidate.token_count)]
     token_bonus = -LENGTH_BONUS_FRACTION * first_candidate.log_probability / max(first_candidate.token_count, 1)
     log_weights = [
         SCORE_SCALE * (path.score + candidate.log_probability + token_bonus * candidate.token_count)

@@ -1,34 +1,51 @@
 """Translation of lines: sentence splitting, length-sorted batches and n-best lists."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from itertools import batched, chain
+from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.language_options import LanguageOptions
 from hf_robust_mt.neural.loading import select_device
+from hf_robust_mt.progress import track_progress
 from hf_robust_mt.search_options import PRECISIONS, check_model_count, check_search_options
-from hf_robust_mt.text.segmentation import count_words, split_long_sentence, split_sentences
-from hf_robust_mt.translation.candidates import Candidate, combine_candidate_lists, warn_about_truncation
+from hf_robust_mt.text.segmentation import count_words, split_at_offsets, split_long_sentence, split_sentences
+from hf_robust_mt.translation.candidates import (
+    Candidate,
+    combine_candidate_lists,
+    create_copy,
+    remove_duplicates,
+    warn_about_truncation,
+)
 from hf_robust_mt.translation.loading import load_model
 from hf_robust_mt.translation.model_adapter import ModelAdapter
 from hf_robust_mt.translation.precision import convert_precision
-from hf_robust_mt.translation.sentence_decoding import SentenceDecoder
+from hf_robust_mt.translation.protection.coverage import VocabularyCoverage
+from hf_robust_mt.translation.protection.frames import FramedText, iterate_framed_texts
+from hf_robust_mt.translation.protection.protector import Protector
+from hf_robust_mt.translation.sentence_decoding import DecodingOptions, SentenceDecoder
 
 DEFAULT_BEAM_COUNT = 5
 # A sentence of up to the lower bound is never split; the default applies where the model stores no count.
 MIN_SPLIT_WORD_COUNT, DEFAULT_SPLIT_WORD_COUNT, MAX_SPLIT_WORD_COUNT = 20, 100, 200
-SENTENCES_PER_SEARCH = 16_384  # Bounds the memory of token ids.
+
+
+class Part(NamedTuple):
+    """A sentence, or an annotation beside one."""
+
+    framed_text: FramedText
+    chunks: list[str]
 
 
 class Translator:
     """Translates lines of text with any Transformers sequence-to-sequence model.
 
     A line is split into sentences, and a sentence longer than those that the model was trained on into chunks.
+    Names with unknown characters, symbols, addresses, codes and numbers come through every candidate.
 
     Args:
         source_prefix: prepended to each sentence and chunk. Defaults to the prefix that is stored in each model.
@@ -49,6 +66,7 @@ class Translator:
         self.tokenizer = tokenizer
         self._adapters = [ModelAdapter(*pair, source_prefix) for pair in [(model, tokenizer), *other_models]]
         self._decoder = SentenceDecoder(self._adapters, copies_unknown=copies_unknown)
+        self._protector = Protector(VocabularyCoverage(self._adapters))
 
     @classmethod
     def from_pretrained(
@@ -107,31 +125,32 @@ class Translator:
             raise TypeError("lines must be an iterable of strings, not one string")
         check_search_options(num_beams=num_beams, n_best=n_best, batch_size=batch_size)
         num_beams = max(num_beams or self.model.generation_config.num_beams or DEFAULT_BEAM_COUNT, n_best)
-        sentence_lists = [self._split_line(line) for line in lines]
-        distinct_sentences = list(dict.fromkeys(chain.from_iterable(sentence_lists)))
-        candidates_by_sentence = self._decode_sentences(
-            distinct_sentences, num_beams, num_beams if n_best > 1 else 1, batch_size
-        )
+        part_lists = [(line, self._split_line(line)) for line in lines]
+        chunks = list(dict.fromkeys(chunk for _, parts in part_lists for part in parts for chunk in part.chunks))
+        candidates_by_chunk = self._decode_chunks(chunks, num_beams, num_beams if n_best > 1 else 1, batch_size)
         candidate_lists = [
-            combine_candidate_lists([candidates_by_sentence[sentence] for sentence in sentences], n_best)
-            for sentences in sentence_lists
+            _combine_parts(line, [_restore_part(part, candidates_by_chunk, n_best) for part in parts], n_best)
+            for line, parts in part_lists
         ]
         if first_line_number is not None:
             warn_about_truncation(candidate_lists, first_line_number=first_line_number)
         return candidate_lists
 
-    def _split_line(self, line: str) -> list[str]:
+    def _split_line(self, line: str) -> list[Part]:
+        return [
+            Part(framed_text, self._split_sentence(framed_text.text) if framed_text.text else [])
+            for sentence in split_sentences(line, self._protector.coverage.source_language)
+            for framed_text in iterate_framed_texts(sentence, self._protector.coverage)
+        ]
+
+    def _split_sentence(self, sentence: str) -> list[str]:
         trained_count = getattr(self.model.config, "max_source_word_count", None) or DEFAULT_SPLIT_WORD_COUNT
         trained_count = min(trained_count, MAX_SPLIT_WORD_COUNT)
         max_word_count = max(trained_count, MIN_SPLIT_WORD_COUNT)
         # Few training sentences are near the maximum, so chunks are shorter than that.
         chunk_word_count = max(1, trained_count * 2 // 3)
-        return [
-            part
-            for sentence in split_sentences(line, getattr(self.model.config, "source_language", None))
-            for chunk in split_long_sentence(sentence, max_word_count=max_word_count, chunk_word_count=chunk_word_count)
-            for part in self._split_to_position_limit(chunk)
-        ]
+        chunks = split_long_sentence(sentence, max_word_count=max_word_count, chunk_word_count=chunk_word_count)
+        return [part for chunk in chunks for part in self._split_to_position_limit(chunk)]
 
     def _split_to_position_limit(self, text: str) -> list[str]:
         """Halve `text` until each part has no more tokens than the model has position embeddings."""
@@ -140,20 +159,37 @@ class Translator:
         if (word_count := count_words(text)) > 1:
             halves = split_long_sentence(text, max_word_count=1, chunk_word_count=(word_count + 1) // 2)
         else:
-            halves = [text[: len(text) // 2], text[len(text) // 2 :]]
+            halves = split_at_offsets(text, [len(text) // 2])
+        if len(halves) == 1:  # An address or a number, which the model never reads.
+            return halves
         return [part for half in halves for part in self._split_to_position_limit(half)]
 
-    def _decode_sentences(
-        self, sentences: Sequence[str], beam_size: int, result_count: int, batch_size: int | None
+    def _decode_chunks(
+        self, chunks: Sequence[str], beam_size: int, result_count: int, batch_size: int | None
     ) -> dict[str, list[Candidate]]:
-        candidates_by_sentence: dict[str, list[Candidate]] = {}
         with ExitStack() as stack:
             for adapter in self._adapters:
                 stack.callback(adapter.model.train, adapter.model.training)
                 adapter.model.eval()
-            for block in batched(sorted(sentences, key=len), SENTENCES_PER_SEARCH):
-                candidate_lists = self._decoder.decode_sentences(
-                    block, beam_size=beam_size, result_count=result_count, batch_size=batch_size
-                )
-                candidates_by_sentence.update(zip(block, candidate_lists, strict=True))
-        return candidates_by_sentence
+            progress = stack.enter_context(track_progress("translating", unit="sentences", total=len(chunks)))
+            options = DecodingOptions(beam_size, batch_size, progress)
+
+            def search_sources(sources: Sequence[str], is_whole_beam: bool) -> list[list[Candidate]]:
+                return self._decoder.decode_sentences(sources, beam_size if is_whole_beam else result_count, options)
+
+            return self._protector.decode_sentences(chunks, search_sources)
+
+
+def _restore_part(part: Part, candidates_by_chunk: Mapping[str, list[Candidate]], count: int) -> list[Candidate]:
+    candidates = combine_candidate_lists([candidates_by_chunk[chunk] for chunk in part.chunks], count)
+    if not candidates[0].token_count:
+        return [create_copy(part.framed_text.source)]
+    if part.framed_text.text == part.framed_text.source:
+        return candidates
+    return remove_duplicates([replace(item, text=part.framed_text.restore_frame(item.text)) for item in candidates])
+
+
+def _combine_parts(line: str, candidate_lists: Sequence[list[Candidate]], count: int) -> list[Candidate]:
+    """A line of which the model has read no part is copied with its spacing."""
+    candidates = combine_candidate_lists(candidate_lists, count)
+    return candidates if candidates[0].token_count else [create_copy(line)]

@@ -79,8 +79,11 @@ def test_word_level_model_copies_names(run_main):
         "source": "".join(f"hola n{index} amigo\n" for index in range(200)),
         "target": "".join(f"hello n{index} friend\n" for index in range(200)),
         "recipe.yaml": "tokenizer: {vocabulary_type: word}\nmodel: {embedding_size: 16, encoder_hidden_size: 16}",
-        "input": "hola Xiomara amigo\n",
+        "input": "hola lima amigo\nhola Łucja amigo\nhola 4,827 amigo\nhola Xiomara amigo\n",
     }
     run_main("train recipe.yaml --source source --target target --noise none --max-steps 60 --output-dir model", files)
-    assert run_main("translate --model model --input input --copy-unknown") == "hello Xiomara friend\n"
-    assert "Xiomara" not in run_main("translate --model model --input input")
+    expected = [f"hello {word} friend" for word in ("lima", "Łucja", "4,827", "Xiomara")]
+    assert run_main("translate --model model --input input --copy-unknown").splitlines() == expected
+    ordinary_word_line, *protected_lines = run_main("translate --model model --input input").splitlines()
+    assert "lima" not in ordinary_word_line
+    assert protected_lines == expected[1:]

@@ -42,9 +42,10 @@ def test_stored_length_does_not_limit_the_output(translator):
 
 def test_special_token_text_is_ordinary_text(translator):
     rows = record_input_ids(translator)
-    translator.translate_segments(["a </s> <pad>"], num_beams=1)
-    assert "".join(translator.tokenizer.convert_ids_to_tokens(rows[0][:-1])).replace("▁", "") == "a</s><pad>"
+    [translation] = translator.translate_segments(["a<unk>b </s> <pad>"], num_beams=1)
+    assert "".join(translator.tokenizer.convert_ids_to_tokens(rows[0][:-1])).replace("▁", "") == "a<unk>b"
     assert set(rows[0][:-1]).isdisjoint(translator.tokenizer.all_special_ids)
+    assert translation.endswith(" </s> <pad>")
 
 
 def test_source_is_split_to_the_position_limit(marian_directory):

@@ -1,0 +1,1 @@
+"""Protection of the text that a human translator would copy: rare names, symbols, addresses, codes and numbers."""

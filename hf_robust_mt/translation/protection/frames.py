@@ -1,0 +1,126 @@
+"""What surrounds or styles a sentence and never reaches the model: marks at its edges, and capitals."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import regex
+
+from hf_robust_mt.text.literals import LITERAL, LITERAL_PATTERN, PATTERN_FLAGS, TAG_PATTERN
+from hf_robust_mt.translation.protection.coverage import VocabularyCoverage
+from hf_robust_mt.translation.protection.spans import SYMBOL_PATTERN
+
+MAX_ACRONYM_LENGTH = 4
+_PLAIN_EDGES = regex.compile(r"\p{L}[^♪♫]*[\p{L}.?!。？！](?<![:;]-?[DP])")
+# After a closing note, and around an annotation such as [door closes] at an edge.
+_PART_BOUNDARY = regex.compile(
+    r"""
+    (?<=[^\s♪♫]\s?[♪♫]{1,9}) \s++
+    | (?<=^[-\s]{0,3}\[[^\[\]]{1,200}\]:?) \s++ | (?<=^[-\s]{0,3}\([^()]{1,200}\):?) \s++ (?=[\p{Lu}¿¡])
+    | \s (?=\[[^\[\]]{1,200}\]\Z)
+    """,
+    PATTERN_FLAGS,
+)
+_PREFIX = regex.compile(
+    rf"""
+    (?: {TAG_PATTERN} | \s | \d\d?[.)](?=\s)
+      | (?!{LITERAL_PATTERN} | [\[\p{{No}}] | (?<!>)[\p{{Sc}}\p{{Sm}}\#§]\s?\d | [-−]\.?\d)
+        (?:{SYMBOL_PATTERN}|\p{{Pd}})
+    )*+""",
+    PATTERN_FLAGS,
+)
+_DECORATION = r"[\p{Extended_Pictographic}\p{RI}\p{Emoji_Modifier}♪♫♩♬☆★\ufe0f\u200d\U000e0020-\U000e007f*]"
+_SUFFIX = regex.compile(
+    rf"(?r)(?: </\w+> | \s | [{_DECORATION}--[™®©]] | \s(?:[:;]-?[()DP]|<3) )*+ \Z",
+    PATTERN_FLAGS,
+)
+_BRACKETS = {"[": "]", "(": ")", "（": "）", "【": "】"}
+_WORD = regex.compile(rf"{LITERAL_PATTERN}|(?P<word>\p{{L}}[\p{{L}}\p{{M}}]*+)", PATTERN_FLAGS)
+_NON_CAPITAL = regex.compile(r"[\p{L}--\p{Lu}--ß]", PATTERN_FLAGS)
+
+
+@dataclass(frozen=True, slots=True)
+class FramedText:
+    """`prefix + text + suffix` is `source`, except that `text` is in normal case if `is_uppercase`."""
+
+    source: str
+    text: str
+    prefix: str = ""
+    suffix: str = ""
+    is_uppercase: bool = False
+
+    def restore_frame(self, translation: str) -> str:
+        if self.suffix.strip() and self.text[-1:].isalnum():
+            translation = translation.removesuffix(".")
+        if self.is_uppercase:
+            literals = sorted(set(LITERAL.findall(self.text)), key=len, reverse=True)
+            parts = regex.split(f"({'|'.join(map(regex.escape, literals)) or '(?!)'})", translation)
+            translation = "".join(part if index % 2 else part.upper() for index, part in enumerate(parts))
+        return self.prefix + translation + self.suffix
+
+
+def iterate_framed_texts(sentence: str, coverage: VocabularyCoverage) -> Iterator[FramedText]:
+    """Yield the parts of `sentence`. A part with nothing to translate has an empty `text`."""
+    for part in [sentence] if _PLAIN_EDGES.fullmatch(sentence) else _PART_BOUNDARY.split(sentence):
+        start, end = (0, len(part)) if _PLAIN_EDGES.fullmatch(part) else _find_text(part)
+        text = part[start:end]
+        words = [] if _has_lowercase_start(text) else [match["word"] for match in _WORD.finditer(text) if match["word"]]
+        if len(letters := "".join(words)) < 2 or _NON_CAPITAL.search(letters):
+            yield FramedText(part, text, part[:start], part[end:])
+        elif _has_only_acronyms(words, text, coverage):
+            yield FramedText(part, "", part)
+        else:
+            yield FramedText(part, _convert_to_normal_case(text, coverage), part[:start], part[end:], is_uppercase=True)
+
+
+def _has_lowercase_start(text: str) -> bool:
+    """A quick test that an ordinary sentence is not in capitals."""
+    first_words = text[:40].split()[:-1]
+    return any(word.isalpha() and not word.isupper() for word in first_words)
+
+
+def _find_text(part: str) -> tuple[int, int]:
+    start, end = 0, len(part)
+    for _ in range(2):  # The marks may be inside the brackets too.
+        start = _PREFIX.match(part, start, end).end()
+        end = _SUFFIX.match(part, start, end).start()
+        for opening, closing in _BRACKETS.items():
+            text = part[start:end]
+            inner_text = text.removeprefix(opening).removesuffix(closing)
+            if opening not in inner_text and closing not in inner_text:
+                start, end = start + text.startswith(opening), end - text.endswith(closing)
+    return start, end
+
+
+def _has_only_acronyms(words: list[str], text: str, coverage: VocabularyCoverage) -> bool:
+    return text[-1] not in ".?!" and all(
+        len(word) <= MAX_ACRONYM_LENGTH and not any(map(coverage.is_single_token, (word.lower(), word.title())))
+        for word in words
+    )
+
+
+def _convert_to_normal_case(text: str, coverage: VocabularyCoverage) -> str:
+    is_initial = True
+
+    def convert_word(match: regex.Match[str]) -> str:
+        nonlocal is_initial
+        if not (word := match["word"]):
+            is_initial = False
+            return match[0]
+        is_suffix = regex.fullmatch(r"\p{L}['’]|.?\d", text[max(0, match.start() - 2) : match.start()])
+        word = word.lower() if is_suffix else _select_case(word, coverage)
+        word, is_initial = word[0].upper() + word[1:] if is_initial else word, False
+        return word
+
+    return _WORD.sub(convert_word, text)
+
+
+def _select_case(word: str, coverage: VocabularyCoverage) -> str:
+    """The vocabulary knows names and acronyms in their usual case. A word that it cannot read is taken for a name."""
+    lower_count, title_count = coverage.count_tokens(word.lower()), coverage.count_tokens(word.title())
+    if lower_count is None:
+        return word.title()
+    if lower_count == 1:
+        return word.lower()
+    if title_count and (title_count == 1 or title_count < lower_count - 1):
+        return word.title()
+    return word if coverage.is_single_token(word) else word.lower()
