@@ -8,6 +8,7 @@ import shutil
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -167,6 +168,50 @@ def test_invalid_request_creates_no_repository(hub, model_directory, tmp_path, c
     assert_rejected(model_directory, REPO_ID, "No Hugging Face token")
 
 
+@pytest.mark.parametrize("front_matter", ["", "---\ntitle: Notes\ntags:\n- work\n---\nlibrary_name: ours\n"])
+def test_private_readme_is_kept_and_not_uploaded(hub, task, run_main, front_matter, caplog):
+    Path("model").mkdir()
+    files = {"model/README.md": f"{front_matter}The customer is secret.\n"}
+    data_options = f"--source {task.directory}/valid.source --target {task.directory}/valid.target"
+    options = f"--max-steps 1 --output-dir model --overwrite --push-to-hub --hub-model-id {REPO_ID}"
+    assert run_main(f"train {task.directory}/recipe.yaml {data_options} {options}", files) == f"{hub.url}/{REPO_ID}\n"
+    assert Path("model/README.md").read_text() == files["model/README.md"]
+    assert not any(b"secret" in content for content in hub.files.values())
+    assert b"| Training pairs | 41 |" in hub.files["README.md"]
+    assert "model/README.md is not uploaded" in caplog.text
+
+
+def test_edited_card_is_uploaded_and_a_generic_one_does_not_replace_it(hub, model_directory, run_main):
+    shutil.copytree(model_directory, "model", ignore=shutil.ignore_patterns(".*"))
+    card = Path("model/README.md").read_text().replace("---\n", "---\nlicense: mit\n", 1) + "Trained on talks.\n"
+    for readme in ("\ufeff" + card.replace("\n", "\r\n"), "Private notes.\n"):
+        run_main(f"push model {REPO_ID}", {"model/README.md": readme})
+        assert hub.files["README.md"].decode() == card
+
+
+def test_paths_and_tokens_of_a_pretrained_model_are_not_uploaded(hub, marian_directory, run_main):
+    private_settings = {
+        "config.json": {"_name_or_path": "/home/secret", "teacher": {"_name_or_path": "/home/secret", "size": 3}},
+        "tokenizer_config.json": {"special_tokens_map_file": "/home/secret", "token": "hf_secret"},
+    }
+    for name, settings in private_settings.items():
+        (marian_directory / name).write_text(json.dumps(json.loads((marian_directory / name).read_text()) | settings))
+    run_main(f"push {marian_directory} {REPO_ID}")
+    assert not [name for name, data in hub.files.items() if b"secret" in data or bytes(marian_directory.parent) in data]
+    assert json.loads(hub.files["config.json"])["teacher"] == {"size": 3}
+    Path("downloaded").mkdir()
+    for name, content in hub.files.items():
+        Path("downloaded", name).write_bytes(content)
+    assert load_model("downloaded")[1]("ab").input_ids == load_model(marian_directory)[1]("ab").input_ids
+
+
+def test_token_in_the_card_stops_the_upload(hub, model_directory, run_main):
+    shutil.copytree(model_directory, "model")
+    card = Path("model/README.md").read_text() + f"Log in with hf_{'x' * 34}.\n"
+    assert "README.md holds an access token" in run_main(f"push model {REPO_ID}", {"model/README.md": card}, status=2)
+    assert hub.is_private is None
+
+
 def test_trainer_pushes_only_the_model(hub, model_directory, tmp_path):
     model, tokenizer = load_model(model_directory)
     options = {"max_steps": 1, "use_cpu": True, "push_to_hub": True, "hub_model_id": REPO_ID, "hub_token": TOKEN}
@@ -176,11 +221,12 @@ def test_trainer_pushes_only_the_model(hub, model_directory, tmp_path):
         data_collator=hf_robust_mt.DataCollatorForNoisySeq2Seq(tokenizer, model),
         train_dataset=[{"source": "red dog", "target": "rot hund"}],
     )
-    (tmp_path / "transcript.txt").write_text("private")
+    for name in ("transcript.txt", "README.md"):
+        (tmp_path / name).write_text(TOKEN)
     trainer.train()
     assert not hub.files
     trainer.save_model()
     assert hub.is_private
-    assert "model.safetensors" in hub.files
+    assert {"model.safetensors", "README.md"} <= hub.files.keys()
     assert not {"transcript.txt", "training_args.bin"} & hub.files.keys()
     assert not any(TOKEN.encode() in content or bytes(tmp_path) in content for content in hub.files.values())

@@ -88,6 +88,8 @@ def run_command(arguments: argparse.Namespace) -> None:
         taus=arguments.taus,
         seeds=arguments.seeds,
         fine_tuning_step_count=arguments.fine_tuning_steps,
+        overwrite=arguments.overwrite,
+        keep_checkpoints=arguments.keep_checkpoints,
     )
     results = run_sweep(config, job_count=arguments.jobs, start_time=get_process_start_time())
     with open_output(None) as output:

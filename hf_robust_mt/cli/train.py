@@ -22,6 +22,7 @@ from hf_robust_mt.cli.training_options import (
     parse_recipe_options,
 )
 from hf_robust_mt.hub import check_push_request, push_model
+from hf_robust_mt.io.output import open_output
 from hf_robust_mt.noise.config import NOISE_KINDS, parse_noise_option
 from hf_robust_mt.training.noise_selection import CalibrationConfig
 from hf_robust_mt.training.recipe import Recipe
@@ -94,6 +95,9 @@ def run_command(arguments: argparse.Namespace) -> None:
         initial_model=arguments.model,
         languages=create_language_options(arguments),
         start_time=get_process_start_time(),
+        overwrite=arguments.overwrite,
+        keep_checkpoints=arguments.keep_checkpoints,
+        inputs=arguments.input_names,
     )
     if results is None:
         return
@@ -102,4 +106,6 @@ def run_command(arguments: argparse.Namespace) -> None:
     logger.info("Saved the model to %s: %.0f target tokens per second%s", arguments.output_dir, speed, score)
     if settings.get("push_to_hub"):
         is_public = settings.get("hub_private_repo") is False
-        print(push_model(arguments.output_dir, repo_id, is_public=is_public, token=settings.get("hub_token")))
+        url = push_model(arguments.output_dir, repo_id, is_public=is_public, token=settings.get("hub_token"))
+        with open_output(None) as output:
+            print(url, file=output)

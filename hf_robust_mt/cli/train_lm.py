@@ -66,4 +66,11 @@ def run_command(arguments: argparse.Namespace) -> None:
         chain.from_iterable(map(iterate_aligned_segments, zip(arguments.source, arguments.text, strict=False)))
     )
     lines: Iterable[str] = [pair[1] for pair in pairs] or chain.from_iterable(map(iterate_segments, arguments.text))
-    train_language_model(lines, arguments.output_dir, config, sources=[pair[0] for pair in pairs])
+    train_language_model(
+        lines,
+        arguments.output_dir,
+        config,
+        sources=[pair[0] for pair in pairs],
+        overwrite=arguments.overwrite,
+        inputs=arguments.input_names,
+    )

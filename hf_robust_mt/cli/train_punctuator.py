@@ -26,4 +26,11 @@ def create_parser() -> CommandParser:
 def run_command(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.text)
     lines = chain.from_iterable(map(iterate_segments, arguments.text))
-    train_punctuator(lines, arguments.output_dir, encoder=arguments.model, budget=create_training_budget(arguments))
+    train_punctuator(
+        lines,
+        arguments.output_dir,
+        encoder=arguments.model,
+        budget=create_training_budget(arguments),
+        overwrite=arguments.overwrite,
+        inputs=arguments.text,
+    )

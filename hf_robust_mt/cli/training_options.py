@@ -16,7 +16,7 @@ from hf_robust_mt.cli.language_options import add_language_options
 from hf_robust_mt.cli.parsing import parse_positive_integer
 from hf_robust_mt.training.argument_parsing import TrainingSettingsParser
 from hf_robust_mt.training.corpus import CorpusFiles
-from hf_robust_mt.training.recipe import Recipe, load_recipe
+from hf_robust_mt.training.recipe import BUILT_IN_RECIPES, Recipe, load_recipe
 
 
 def add_training_options(parser: argparse.ArgumentParser, *, max_steps_help: str) -> None:
@@ -34,6 +34,11 @@ def add_training_options(parser: argparse.ArgumentParser, *, max_steps_help: str
     parser.add_argument(
         "--max-tokens-per-batch", type=parse_positive_integer, metavar="N", help="padded tokens per batch and process"
     )
+    parser.add_argument(
+        "--keep-checkpoints",
+        action="store_true",
+        help="keep all checkpoints and the generated targets after the run; --save-total-limit N keeps N checkpoints",
+    )
     add_language_options(parser)
 
 
@@ -48,11 +53,12 @@ def create_corpus_files(arguments: argparse.Namespace) -> CorpusFiles:
 
 
 def parse_recipe_options(arguments: argparse.Namespace) -> tuple[Recipe, dict[str, Any]]:
-    """Return the recipe, and the training arguments that override it."""
+    """Return the recipe, and the training arguments that override it. A recipe file is added to `input_names`."""
     settings_parser = TrainingSettingsParser()
     settings_parser.add_argument("recipe", nargs="?", default="default")
     overrides = settings_parser.parse_settings(arguments.other_options)
-    recipe = load_recipe(overrides.pop("recipe"))
+    recipe = load_recipe(recipe_name := overrides.pop("recipe"))
+    arguments.input_names += [recipe_name] * (recipe_name not in BUILT_IN_RECIPES)
     for name in ("max_steps", "max_minutes", "max_tokens_per_batch", "seed"):
         if (value := getattr(arguments, name)) is not None:
             overrides[name] = value

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product, zip_longest
+from itertools import chain, product, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.segments import check_readable, get_pipe_name, iterate_aligned_segments
+from hf_robust_mt.io.model_directory import TrainingDirectory
+from hf_robust_mt.io.segments import check_readable, get_pipe_name
 from hf_robust_mt.language_options import STORED_LANGUAGES, LanguageOptions
 from hf_robust_mt.noise.config import NoiseConfig
 
@@ -62,6 +62,8 @@ class SweepConfig:
         overrides: training arguments. `max_steps` applies to pretraining, and `max_minutes` to the whole sweep.
         train_asr: recogniser output for each of `files.sources`.
         initial_model: replaces pretraining.
+        overwrite: allows discarding a sweep with other settings, and replacing files that no sweep wrote.
+        keep_checkpoints: keep the checkpoints of each run and the generated targets, as `save_total_limit` does.
     """
 
     recipe: Recipe
@@ -76,6 +78,8 @@ class SweepConfig:
     taus: Sequence[float] = DEFAULT_TAUS
     seeds: Sequence[int] = DEFAULT_SEEDS
     fine_tuning_step_count: int | None = None
+    overwrite: bool = False
+    keep_checkpoints: bool = False
 
     def __post_init__(self) -> None:
         if self.initial_model is None or self.train_asr:
@@ -86,7 +90,7 @@ class SweepConfig:
                 "Give one file of recogniser output for each source file."
             )
         self.list_runs()  # Validates each noise kind and tau.
-        for group in self._list_aligned_groups():
+        for group in self.list_aligned_groups():
             if pipe_name := next(filter(None, map(get_pipe_name, group)), None):
                 raise InputError(f"{pipe_name} can be read only once, and each run reads it. Use a file instead.")
 
@@ -100,15 +104,15 @@ class SweepConfig:
     def get_run_directory(self, run: SweepRun) -> Path:
         return self.output_directory / "runs" / run.name
 
-    def compute_data_fingerprint(self) -> str:
-        """Hash every input, which also checks the alignment of all files before any training."""
-        digest = hashlib.sha256()
-        for group in self._list_aligned_groups():
-            for segments in iterate_aligned_segments(group):
-                digest.update("\n".join((*segments, "")).encode())
-        return digest.hexdigest()[:16]
+    def open_directory(self, path: Path | None = None, *, command: str = "sweep") -> TrainingDirectory:
+        """Return the output directory, or `path`, with the sweep's inputs protected."""
+        inputs = [*chain.from_iterable(self.list_aligned_groups()), *filter(None, [self.initial_model])]
+        return TrainingDirectory(
+            path or self.output_directory, command=command, overwrite=self.overwrite, inputs=inputs
+        )
 
-    def _list_aligned_groups(self) -> list[list[str]]:
+    def list_aligned_groups(self) -> list[list[str]]:
+        """Return the test files, the validation files, and then each source with its target and recogniser output."""
         training_rows = zip_longest(self.files.sources, self.files.targets, self.train_asr)
         groups = [self.test_files.get_specifications(), self.files.get_validation_specifications()]
         return groups + [list(filter(None, row)) for row in training_rows]

@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
-from pathlib import Path
 from statistics import fmean
 
 from hf_robust_mt.evaluation.bins import WerBin
 from hf_robust_mt.experiments.charts import ReferenceLine, Series, render_line_chart
 from hf_robust_mt.experiments.sweep_config import BASELINES, NO_NOISE, REAL_ERRORS
 from hf_robust_mt.experiments.sweep_results import RunResult
-from hf_robust_mt.io.output import open_output
+from hf_robust_mt.io.replacement import OutputDirectory
 
 FIGURE_FILE_NAMES = tuple(f"figure-{number}.svg" for number in range(1, 5))
 BASELINE_LABELS = {NO_NOISE: "no noise", REAL_ERRORS: "real 1-best"}
@@ -19,7 +18,7 @@ BASELINE_LABELS = {NO_NOISE: "no noise", REAL_ERRORS: "real 1-best"}
 type ResultGroups = Mapping[str, Mapping[float, Sequence[RunResult]]]
 
 
-def write_figures(results: Sequence[RunResult], bins: Sequence[WerBin], directory: Path) -> None:
+def write_figures(results: Sequence[RunResult], bins: Sequence[WerBin], directory: OutputDirectory) -> None:
     groups: dict[str, dict[float, list[RunResult]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
         groups[result.run.noise][result.run.tau].append(result)
@@ -30,7 +29,7 @@ def write_figures(results: Sequence[RunResult], bins: Sequence[WerBin], director
         _render_length_chart(groups, bins),
     ]
     for name, figure in zip(FIGURE_FILE_NAMES, figures, strict=True):
-        with open_output(directory / name) as output:
+        with directory.open_file(name) as output:
             output.write(figure)
 
 

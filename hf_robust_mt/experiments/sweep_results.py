@@ -13,10 +13,11 @@ from hf_robust_mt.evaluation.scores import collect_system_statistics
 from hf_robust_mt.evaluation.significance import Comparison, compare_systems, warn_if_bootstrap_unreliable
 from hf_robust_mt.evaluation.wer import collect_wer_statistics
 from hf_robust_mt.experiments.sweep_config import BASELINES, NO_NOISE, SweepRun, SweepTestFiles
-from hf_robust_mt.io.output import open_output
-from hf_robust_mt.io.segments import read_aligned_segments
+from hf_robust_mt.io.replacement import OutputDirectory
+from hf_robust_mt.io.segments import create_count_error, read_aligned_segments
+from hf_robust_mt.io.specification import use_encoding
 
-RUN_FILE_NAME, ASR_OUTPUT_NAME, CLEAN_OUTPUT_NAME = "run.json", "test.asr.txt", "test.clean.txt"
+RUN_FILE_NAME, ASR_OUTPUT_NAME, CLEAN_OUTPUT_NAME = RUN_OUTPUT_NAMES = ("run.json", "test.asr.txt", "test.clean.txt")
 RESULTS_TABLE_NAME, BIN_TABLE_NAME = TABLE_FILE_NAMES = ("results.tsv", "bins.tsv")
 
 
@@ -42,7 +43,6 @@ class SweepScorer:
     """Construction rejects a test set that cannot be scored."""
 
     def __init__(self, test_files: SweepTestFiles) -> None:
-        self.test_files = test_files
         asr, transcripts, *self.reference_sets = read_aligned_segments(test_files.get_specifications())
         check_corpus(asr, self.reference_sets, reference_name=", ".join(test_files.references))
         wer_statistics = collect_wer_statistics(
@@ -74,9 +74,10 @@ class SweepScorer:
 
     def _collect_run_statistics(self, directory: Path) -> list[BleuStatistics]:
         paths = [str(directory / name) for name in (ASR_OUTPUT_NAME, CLEAN_OUTPUT_NAME)]
-        return self._collect_statistics(read_aligned_segments([self.test_files.asr, *paths])[1:])
-
-    def _collect_statistics(self, hypothesis_sets: Sequence[Sequence[str]]) -> list[BleuStatistics]:
+        with use_encoding("utf-8"):  # `--encoding` is that of the inputs.
+            hypothesis_sets = read_aligned_segments(paths)
+        if len(set(counts := [len(hypothesis_sets[0]), len(self.reference_sets[0])])) > 1:
+            raise create_count_error([paths[0], "the test set"], counts)
         return collect_system_statistics(hypothesis_sets, self.reference_sets, lowercase=True)
 
 
@@ -96,7 +97,7 @@ def format_results_table(results: Sequence[RunResult]) -> str:
     return _format_table(map(_create_results_row, results))
 
 
-def write_tables(results: Sequence[RunResult], bins: Sequence[WerBin], directory: Path) -> None:
+def write_tables(results: Sequence[RunResult], bins: Sequence[WerBin], directory: OutputDirectory) -> None:
     bin_rows = [
         _create_run_cells(result.run)
         | {"wer_from": item.wer_from, "wer_to": item.wer_to, "segments": len(item.segment_indices)}
@@ -105,7 +106,7 @@ def write_tables(results: Sequence[RunResult], bins: Sequence[WerBin], directory
         for item, scores in zip(bins, result.bin_scores, strict=True)
     ]
     for name, table in ((RESULTS_TABLE_NAME, format_results_table(results)), (BIN_TABLE_NAME, _format_table(bin_rows))):
-        with open_output(directory / name) as output:
+        with directory.open_file(name) as output:
             output.write(table)
 
 

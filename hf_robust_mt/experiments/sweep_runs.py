@@ -1,7 +1,6 @@
 """One run of a sweep: training, then translation of the test set."""
 
 import json
-import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -10,13 +9,13 @@ from typing import Any
 from hf_robust_mt.experiments.sweep_config import BASELINES, PRETRAINED, REAL_ERRORS, SweepConfig, SweepRun
 from hf_robust_mt.experiments.sweep_results import ASR_OUTPUT_NAME, CLEAN_OUTPUT_NAME, RUN_FILE_NAME
 from hf_robust_mt.io.model_directory import CONFIG_FILE_NAME
-from hf_robust_mt.io.output import open_output
-from hf_robust_mt.io.segments import read_segments
+from hf_robust_mt.io.segments import read_aligned_segments
 from hf_robust_mt.noise.config import NoiseConfig
 from hf_robust_mt.training.argument_parsing import merge_training_settings
 from hf_robust_mt.training.corpus import CorpusFiles
 from hf_robust_mt.training.recipe import Recipe
-from hf_robust_mt.training.run import RESULTS_FILE_NAME, run_training
+from hf_robust_mt.training.resumption import RESULTS_FILE_NAME
+from hf_robust_mt.training.run import run_training
 from hf_robust_mt.translation.loading import load_model
 from hf_robust_mt.translation.translator import Translator
 
@@ -78,9 +77,10 @@ def _train_once(
             initial_model=initial_model,
             languages=config.languages,
             target_directory=config.output_directory,
+            overwrite=config.overwrite,
+            keep_checkpoints=config.keep_checkpoints,
+            inputs=config.test_files.get_specifications(),
         )
-    for checkpoint in list(directory.glob("**/checkpoint-*")):
-        shutil.rmtree(checkpoint)
     return json.loads((directory / RESULTS_FILE_NAME).read_bytes())
 
 
@@ -92,11 +92,13 @@ def _complete_run(
         return
     translator = Translator.from_pretrained(model_name, device=results.get("device"), **asdict(config.languages))
     directory.mkdir(parents=True, exist_ok=True)
-    for name, source in ((ASR_OUTPUT_NAME, config.test_files.asr), (CLEAN_OUTPUT_NAME, config.test_files.transcript)):
-        with open_output(directory / name) as output:
-            translations = translator.translate_segments(read_segments(source), first_line_number=None)
+    output_directory, prefix = config.open_directory(), directory.relative_to(config.output_directory).as_posix()
+    source_sets = read_aligned_segments(config.test_files.get_specifications())
+    for name, sources in zip((ASR_OUTPUT_NAME, CLEAN_OUTPUT_NAME), source_sets, strict=False):
+        translations = translator.translate_segments(sources, first_line_number=None)
+        with output_directory.open_file(f"{prefix}/{name}") as output:
             output.writelines(f"{translation}\n" for translation in translations)
-    with open_output(directory / RUN_FILE_NAME) as output:
+    with output_directory.open_file(f"{prefix}/{RUN_FILE_NAME}") as output:
         json.dump(
             {"run": asdict(run), "steps": results.get("train_steps"), "valid_bleu": results.get("eval_bleu")}, output
         )

@@ -1,20 +1,28 @@
-"""The directory of a model: exclusive access during training, and a complete model or none."""
+"""The directory of a model: exclusive access during training, the state for a resume, and a complete model or none."""
 
+import json
+import logging
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
-from hf_robust_mt.errors import InputError, OutputError
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.format_versions import check_format_version
+from hf_robust_mt.io.output import open_output, translate_write_errors
+from hf_robust_mt.io.replacement import OutputDirectory
 
-CONFIG_FILE_NAME = "config.json"
-# Holds the lock-protected files that exist only during a run.
-WORK_DIRECTORY_NAME = ".robust-mt-work"
-LOCK_FILE_NAME = ".robust-mt-lock"
+logger = logging.getLogger(__name__)
+
+CONFIG_FILE_NAME, CHECKPOINT_RECORD_NAME = "config.json", "robust_mt_state.json"
+# The first exists only while a command runs, and the second until the run has finished.
+WORK_DIRECTORY_NAME, RESUME_DIRECTORY_NAME = ".robust-mt-work", ".robust-mt-resume"
+LOCK_FILE_NAME, IDENTITY_FILE_NAME = ".robust-mt-lock", "identity.json"
+FORMAT_VERSION = 1  # Of all files in the resume directory.
 
 
 def check_local_path(name: str) -> None:
@@ -25,50 +33,148 @@ def check_local_path(name: str) -> None:
         raise InputError(f"{name}: not a model directory. Expected a directory with config.json, or a Hub id.")
 
 
-@contextmanager
-def lock_output_directory(directory: Path, *, can_resume: bool = False) -> Iterator[None]:
-    """Create `directory` and its work directory, unless it holds a finished model or a running job."""
-    if (directory / CONFIG_FILE_NAME).exists():
-        raise InputError(f"{directory}: the directory holds a finished model. Give another --output-dir.")
-    if not can_resume and any(chain(directory.glob("checkpoint-*"), directory.glob("*/checkpoint-*"))):
-        raise InputError(f"{directory}: the directory holds the checkpoints of another run. Give another --output-dir.")
-    is_new = not directory.exists()
-    lock = FileLock(directory / LOCK_FILE_NAME, blocking=False)
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout as error:
-        raise InputError(f"{directory}: another training run is using the directory.") from error
-    except OSError as error:
-        raise OutputError(f"{directory}: cannot write to the output directory ({error.strerror}).") from error
-    try:
-        shutil.rmtree(directory / WORK_DIRECTORY_NAME, ignore_errors=True)
-        (directory / WORK_DIRECTORY_NAME).mkdir()
-        yield
-    finally:
-        shutil.rmtree(directory / WORK_DIRECTORY_NAME, ignore_errors=True)
-        (directory / LOCK_FILE_NAME).unlink(missing_ok=True)
-        lock.release()
-        if is_new:
-            with suppress(OSError):  # Succeeds only if the run failed before it wrote anything.
-                directory.rmdir()
+def find_identity_change(saved_identity: Mapping[str, Any], identity: Mapping[str, Any]) -> str | None:
+    """Describe the first setting that differs. A missing setting equals None."""
+    current_identity = json.loads(json.dumps(identity))
+    for name in {**current_identity, **saved_identity}:
+        if (saved_value := saved_identity.get(name)) != (current_value := current_identity.get(name)):
+            return f"{name} was {saved_value} and is {current_value}"
+    return None
+
+
+def check_run_identity(directory: Path, saved_identity: Mapping[str, Any], identity: Mapping[str, Any]) -> None:
+    if (change := find_identity_change(saved_identity, identity)) is not None:
+        raise InputError(
+            f"{directory}: the directory belongs to a run with other settings: {change}. Repeat the original command "
+            "to resume, give another --output-dir, or discard that run with --overwrite."
+        )
 
 
 def synchronize_files(directory: Path) -> None:
-    """Wait until the files are on disk, so that a power failure after a rename cannot leave them empty."""
+    """Give the files the mode of the umask, and wait until they are on disk, so that a rename can follow.
+
+    safetensors creates its files with mode 0600. `directory` must be new, since its own mode shows the umask.
+    """
+    mode = directory.stat().st_mode & 0o666
     for path in filter(Path.is_file, directory.rglob("*")):
-        with path.open("rb") as file:
+        with path.open("r+b") as file:  # Windows cannot flush a read-only descriptor.
             os.fsync(file.fileno())
+        with suppress(OSError):  # Some network and FAT file systems have no modes.
+            path.chmod(mode)
 
 
-@contextmanager
-def stage_model_files(directory: Path) -> Iterator[Path]:
-    """Yield a directory whose files then move into the locked `directory`. The config, which marks it, comes last."""
-    staging_directory = directory / WORK_DIRECTORY_NAME / "model"
-    staging_directory.mkdir()
-    yield staging_directory
-    synchronize_files(staging_directory)
-    for path in sorted(staging_directory.iterdir(), key=lambda path: path.name == CONFIG_FILE_NAME):
-        if path.is_dir():  # An interrupted run can have moved it already.
-            shutil.rmtree(directory / path.name, ignore_errors=True)
-        path.replace(directory / path.name)
+class TrainingDirectory(OutputDirectory):
+    """The output directory of a training command. `inputs` may name model directories."""
+
+    def __init__(self, path: Path, *, command: str, overwrite: bool = False, inputs: Iterable[str | Path] = ()) -> None:
+        files = [file for name in inputs for file in (Path(name).glob("*") if Path(name).is_dir() else [name])]
+        super().__init__(path, command=command, overwrite=overwrite, inputs=files)
+        self.work_directory, self.resume_directory = path / WORK_DIRECTORY_NAME, path / RESUME_DIRECTORY_NAME
+        self._reserved_names: set[str] = set()
+
+    @contextmanager
+    def hold_lock(self) -> Iterator[None]:
+        """Create the directory and its work directory, unless another job holds the lock."""
+        is_new, lock = not self.path.exists(), FileLock(self.path / LOCK_FILE_NAME, blocking=False)
+        self.create_directory()
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise InputError(f"{self.path}: another training run is using the directory.") from error
+        try:
+            shutil.rmtree(self.work_directory, ignore_errors=True)
+            self.work_directory.mkdir()
+            yield
+        finally:
+            shutil.rmtree(self.work_directory, ignore_errors=True)
+            if not self._has_resume_state():
+                self.delete_resume_state()
+            with suppress(OSError):  # On Windows the open file cannot be deleted, and the release deletes it.
+                (self.path / LOCK_FILE_NAME).unlink()
+            lock.release()
+            if is_new:
+                with suppress(OSError):  # Succeeds only if the run failed before it wrote anything.
+                    self.path.rmdir()
+
+    def reserve_names(self, names: Iterable[str]) -> None:
+        """Check, before the work, the files that the model has or that would change it. `stage_model` replaces them."""
+        if (self.path / CONFIG_FILE_NAME).exists() and not self.overwrite:
+            raise InputError(
+                f"{self.path}: the directory holds a finished model, or another {CONFIG_FILE_NAME}. "
+                "Give another --output-dir, or replace it with --overwrite."
+            )
+        self._reserved_names |= {CONFIG_FILE_NAME, *names}
+        self.check_names(sorted(self._reserved_names))
+
+    def list_checkpoints(self) -> list[str]:
+        """Return the relative names of the checkpoints of `train`, in all phases."""
+        patterns = (f"{parent}checkpoint-*/{CHECKPOINT_RECORD_NAME}" for parent in ("", "*/"))
+        return [path.parent.relative_to(self.path).as_posix() for item in patterns for path in self.path.glob(item)]
+
+    def check_no_checkpoints(self) -> None:
+        """Refuse to put another kind of model into an unfinished run of `train`."""
+        if not self.overwrite and self.list_checkpoints():
+            raise InputError(
+                f"{self.path}: the directory holds the checkpoints of another run. "
+                "Give another --output-dir, or allow it with --overwrite."
+            )
+
+    def claim_resume_state(self, identity: Mapping[str, Any]) -> None:
+        """Make `resume_directory` that of the run with `identity`, whose keys appear in the error for another run."""
+        identity, path = {"the command": self.command, **identity}, self.resume_directory / IDENTITY_FILE_NAME
+        if self._has_resume_state():
+            saved_identity = _read_identity(path)
+            if not self.overwrite:
+                check_run_identity(self.path, saved_identity, identity)
+            if (change := find_identity_change(saved_identity, identity)) is None:
+                return
+            logger.warning("warning: the unfinished run in %s is discarded, since %s", self.path, change)
+        self.delete_resume_state()
+        with translate_write_errors(str(self.path)):
+            self.resume_directory.mkdir()
+        with open_output(path) as output:
+            json.dump({"format_version": FORMAT_VERSION, "identity": identity}, output, indent=2)
+
+    def delete_resume_state(self) -> None:
+        shutil.rmtree(self.resume_directory, ignore_errors=True)
+
+    @contextmanager
+    def stage_model(self) -> Iterator[Path]:
+        """Yield a directory whose files then replace the previous model. The config, which marks it, comes last."""
+        (staging_directory := self.work_directory / "model").mkdir()
+        yield staging_directory
+        synchronize_files(staging_directory)
+        paths = filter(Path.is_file, staging_directory.rglob("*"))
+        names = sorted((path.relative_to(staging_directory).as_posix() for path in paths), key=CONFIG_FILE_NAME.__eq__)
+        self.check_names(sorted({*names, *self._reserved_names}))  # A file can have appeared during the run.
+        for name in names:
+            self.record_file(name, staging_directory / name)
+        self.delete_files(self._reserved_names.difference(names), kept_names=names)
+        for name in names:
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            (staging_directory / name).replace(self.path / name)
+        self.delete_resume_state()
+
+    def delete_files(self, names: Iterable[str] = (), *, kept_names: Iterable[str] = ()) -> None:
+        """Delete the config, the checked `names`, and the command's own files except inputs and `kept_names`."""
+        own_names = [name for name in self._hashes.keys() - set(kept_names) if self.is_own_file(name)]
+        for path in (self.path / name for name in (CONFIG_FILE_NAME, *names, *own_names)):
+            if path.resolve() not in self._inputs_by_path and path.parent.resolve().is_relative_to(self.path.resolve()):
+                path.unlink(missing_ok=True)
+                if path.parent != self.path:
+                    with suppress(OSError):  # It has other files.
+                        path.parent.rmdir()
+
+    def _has_resume_state(self) -> bool:
+        return any(path.name != IDENTITY_FILE_NAME for path in self.resume_directory.glob("[!.]*"))
+
+
+def _read_identity(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+        check_format_version(content["format_version"], FORMAT_VERSION)
+        return dict(content["identity"])
+    except InputError as error:
+        raise InputError(f"{path}: {error}.") from error
+    except (OSError, ValueError, KeyError, TypeError):  # The state of a damaged file belongs to no run.
+        return {}

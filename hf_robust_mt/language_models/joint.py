@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.model_directory import TrainingDirectory
 from hf_robust_mt.language_models.affiliation import TranslationTable, estimate_translation_table, find_affiliations
 from hf_robust_mt.language_models.base import Scores
 from hf_robust_mt.language_models.neural import MAX_WORD_COUNT, NeuralWordModel, WordNetwork
@@ -24,6 +26,7 @@ from hf_robust_mt.language_models.words import (
     restrict_vocabulary,
     sum_by_sentence,
 )
+from hf_robust_mt.progress import track_progress
 from hf_robust_mt.training_budget import TrainingBudget
 
 HISTORY_LENGTH, SOURCE_RADIUS = 3, 5
@@ -113,19 +116,35 @@ def _read_until_marker(
 
 
 def train_joint_model(
-    sources: Iterable[str], targets: Iterable[str], splitter: WordSplitter, budget: TrainingBudget
+    sources: Iterable[str],
+    targets: Iterable[str],
+    splitter: WordSplitter,
+    budget: TrainingBudget,
+    directory: TrainingDirectory,
 ) -> JointModel:
-    source_words, source_ids = restrict_vocabulary(*create_vocabulary(splitter.split_lines(sources)), MAX_WORD_COUNT)
-    all_words, target_ids = create_vocabulary(splitter.split_lines(targets))
+    with track_progress("Reading the training text"):
+        source_words, source_ids = restrict_vocabulary(
+            *create_vocabulary(splitter.split_lines(sources)), MAX_WORD_COUNT
+        )
+        all_words, target_ids = create_vocabulary(splitter.split_lines(targets))
     words, target_ids = restrict_vocabulary(all_words, target_ids, MAX_WORD_COUNT)
     settings = SIZES | {"unknown_log_share": -math.log1p(len(all_words) - len(words)), "source_words": source_words}
-    model = JointModel(words, estimate_translation_table(source_ids, target_ids)._asdict(), splitter, settings)
-    examples, rng = Examples(model, source_ids, target_ids), np.random.default_rng(budget.seed)
+    with track_progress("Aligning the words"):
+        model = JointModel(words, estimate_translation_table(source_ids, target_ids)._asdict(), splitter, settings)
+        examples, rng = Examples(model, source_ids, target_ids), np.random.default_rng(budget.seed)
 
-    def compute_loss(network: WordNetwork) -> Tensor:
-        contexts, labels = examples.create_batch(rng.integers(len(examples.positions), size=BATCH_SIZE), network)
+    def compute_loss(network: WordNetwork, rows: NDArray[np.int64]) -> Tensor:
+        contexts, labels = examples.create_batch(rows, network)
         return network.compute_loss(network(contexts), labels)
 
     step_count = max(MIN_STEP_COUNT, EPOCH_COUNT * len(examples.positions) // BATCH_SIZE)
-    model.fit_network(compute_loss, budget, default_step_count=step_count, learning_rate=LEARNING_RATE)
+    model.fit_network(
+        [source_ids, target_ids],
+        (rng.integers(len(examples.positions), size=BATCH_SIZE) for _ in count()),
+        compute_loss,
+        budget=budget,
+        directory=directory,
+        default_step_count=step_count,
+        learning_rate=LEARNING_RATE,
+    )
     return model

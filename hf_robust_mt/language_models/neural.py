@@ -1,16 +1,18 @@
 """What the recurrent and the joint model share: a network whose weights are the model's arrays."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from hf_robust_mt.language_models.base import WordModel
-from hf_robust_mt.language_models.words import UNKNOWN_ID
+from hf_robust_mt.language_models.words import UNKNOWN_ID, TokenIds
 from hf_robust_mt.modeling.loss import sum_projected_losses
+from hf_robust_mt.neural.fingerprints import compute_data_fingerprint
 from hf_robust_mt.neural.loading import select_device
 from hf_robust_mt.neural.optimization import optimize_model
 from hf_robust_mt.training_budget import TrainingBudget
@@ -46,13 +48,21 @@ class NeuralWordModel(WordModel):
         network.load_state_dict(weights)
         return network.to(select_device()).eval()
 
-    def fit_network(
-        self, compute_loss: Callable[[WordNetwork], Tensor], budget: TrainingBudget, **options: Any
+    def fit_network[Batch](
+        self,
+        texts: Sequence[TokenIds],
+        batches: Iterator[Batch],
+        compute_loss: Callable[[WordNetwork, Batch], Tensor],
+        *,
+        budget: TrainingBudget,
+        **options: Any,
     ) -> None:
-        """`compute_loss` samples a batch, and `options` are those of `optimize_model`."""
+        """`batches` are samples of `texts`, and `options` are those of `optimize_model`."""
         torch.manual_seed(budget.seed)
         network = self.create_network()
-        optimize_model(network, lambda: compute_loss(network), budget, **options)
+        identity = {f"--{name}": value for name, value in {"type": self.type_name, **asdict(self.splitter)}.items()}
+        identity["the data fingerprint"] = compute_data_fingerprint(self.words, self.settings, *texts)
+        optimize_model(network, batches, partial(compute_loss, network), budget=budget, identity=identity, **options)
         weights = {NETWORK_PREFIX + name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
         self.arrays = {**self.arrays, **weights}
 

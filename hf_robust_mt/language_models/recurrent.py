@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from hf_robust_mt.io.model_directory import TrainingDirectory
 from hf_robust_mt.language_models.base import Scores
 from hf_robust_mt.language_models.neural import MAX_WORD_COUNT, NeuralWordModel, WordNetwork
 from hf_robust_mt.language_models.words import (
@@ -18,6 +20,7 @@ from hf_robust_mt.language_models.words import (
     create_vocabulary,
     restrict_vocabulary,
 )
+from hf_robust_mt.progress import track_progress
 from hf_robust_mt.training_budget import TrainingBudget
 
 SIZES = {"embedding_size": 128, "hidden_size": 256}
@@ -72,9 +75,12 @@ class RecurrentModel(NeuralWordModel):
         return scores[tokens != START_ID].double().cpu().numpy()
 
 
-def train_recurrent_model(lines: Iterable[str], splitter: WordSplitter, budget: TrainingBudget) -> RecurrentModel:
+def train_recurrent_model(
+    lines: Iterable[str], splitter: WordSplitter, budget: TrainingBudget, directory: TrainingDirectory
+) -> RecurrentModel:
     """Train on windows of the text that begin with a line, or anywhere in a line longer than a window."""
-    all_words, token_ids = create_vocabulary(splitter.split_lines(lines))
+    with track_progress("Reading the training text"):
+        all_words, token_ids = create_vocabulary(splitter.split_lines(lines))
     words, token_ids = restrict_vocabulary(all_words, token_ids, MAX_WORD_COUNT)
     model = RecurrentModel(words, {}, splitter, SIZES | {"unknown_log_share": -math.log1p(len(all_words) - len(words))})
     line_starts = np.flatnonzero(token_ids == START_ID)
@@ -82,8 +88,8 @@ def train_recurrent_model(lines: Iterable[str], splitter: WordSplitter, budget: 
     starts = np.flatnonzero(offsets % WINDOW_LENGTH == 0)
     rng = np.random.default_rng(budget.seed)
 
-    def compute_loss(network: WordNetwork) -> Tensor:
-        indices = rng.choice(starts, WINDOW_COUNT)[:, None] + np.arange(WINDOW_LENGTH + 1)
+    def compute_loss(network: WordNetwork, batch_starts: NDArray[np.int64]) -> Tensor:
+        indices = batch_starts[:, None] + np.arange(WINDOW_LENGTH + 1)
         windows = torch.tensor(
             token_ids.take(indices, mode="wrap"), dtype=torch.int64, device=network.output_bias.device
         )
@@ -91,5 +97,13 @@ def train_recurrent_model(lines: Iterable[str], splitter: WordSplitter, budget: 
         return network.compute_loss(network(windows[:, :-1])[0][is_predicted], windows[:, 1:][is_predicted])
 
     step_count = max(MIN_STEP_COUNT, EPOCH_COUNT * len(token_ids) // (WINDOW_COUNT * WINDOW_LENGTH))
-    model.fit_network(compute_loss, budget, default_step_count=step_count, learning_rate=LEARNING_RATE)
+    model.fit_network(
+        [token_ids],
+        (rng.choice(starts, WINDOW_COUNT) for _ in count()),
+        compute_loss,
+        budget=budget,
+        directory=directory,
+        default_step_count=step_count,
+        learning_rate=LEARNING_RATE,
+    )
     return model

@@ -1,5 +1,6 @@
 """Length-sorted training batches that depend only on the seed and the epoch."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,9 @@ from torch.utils.data import Dataset, Sampler
 from transformers import PreTrainedTokenizerBase
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.progress import track_progress
+
+logger = logging.getLogger(__name__)
 
 NOISE_KEY_COLUMN = "noise_key"
 TOKENIZATION_BATCH_SIZE = 4096
@@ -62,13 +66,30 @@ def measure_token_lengths(dataset: Any, tokenizer: PreTrainedTokenizerBase) -> N
     if len(dataset) > MAX_TOKENIZED_PAIR_COUNT and isinstance(dataset, datasets.Dataset):
         return _estimate_token_lengths(dataset, tokenizer)
     lengths = np.empty((len(dataset), 2), dtype=np.int32)
-    for start in range(0, len(dataset), TOKENIZATION_BATCH_SIZE):
-        end = min(start + TOKENIZATION_BATCH_SIZE, len(dataset))
-        examples = read_examples(dataset, range(start, end))
-        for side, (argument, column) in enumerate((("text", "source"), ("text_target", "target"))):
-            encoding = tokenizer(**{argument: [example[column] for example in examples]}, split_special_tokens=True)
-            lengths[start:end, side] = [len(token_ids) for token_ids in encoding["input_ids"]]
+    with track_progress("Counting tokens", unit="pairs", total=len(dataset)) as task:
+        for start in range(0, len(dataset), TOKENIZATION_BATCH_SIZE):
+            end = min(start + TOKENIZATION_BATCH_SIZE, len(dataset))
+            examples = read_examples(dataset, range(start, end))
+            for side, (argument, column) in enumerate((("text", "source"), ("text_target", "target"))):
+                encoding = tokenizer(**{argument: [item[column] for item in examples]}, split_special_tokens=True)
+                lengths[start:end, side] = [len(token_ids) for token_ids in encoding["input_ids"]]
+            task.advance_count(end - start)
     return lengths.clip(min=1)
+
+
+def select_fitting_examples(lengths: NDArray[np.int32], position_count: int | None) -> NDArray[np.intp] | None:
+    """Return the examples with at most `position_count` tokens, or None for all. A cut pair is not a translation."""
+    if position_count is None or lengths.max() <= position_count:
+        return None
+    if not len(indices := np.flatnonzero(lengths.max(axis=1) <= position_count)):
+        raise InputError(
+            f"all training pairs exceed the model's {position_count} positions. Split them into sentences."
+        )
+    logger.warning(
+        "warning: skipped %d training pairs that exceed the model's %d positions",
+        *(len(lengths) - len(indices), position_count),
+    )
+    return indices
 
 
 def sample_rows(dataset: datasets.Dataset, max_row_count: int) -> datasets.Dataset:
@@ -107,12 +128,15 @@ class LengthSortedBatchSampler(Sampler[list[NoiseKey]]):
         seed: int,
         process_index: int = 0,
         process_count: int = 1,
+        example_indices: NDArray[np.intp] | None = None,
     ) -> None:
         """
         Args:
             lengths: (example_count, 2), source and target token counts.
             max_token_count: padded tokens on the longer side. If None, `max_sentence_count` applies.
+            example_indices: the row of the dataset for each row of `lengths`, if they differ.
         """
+        self.example_indices = example_indices
         self.sort_keys = lengths[:, 1].astype(np.int64) * (int(lengths[:, 0].max()) + 1) + lengths[:, 0]
         if max_token_count is None:
             self.boundaries = [*range(0, len(lengths), max_sentence_count), len(lengths)]
@@ -132,6 +156,8 @@ class LengthSortedBatchSampler(Sampler[list[NoiseKey]]):
         rng = np.random.default_rng([self.seed, epoch])
         example_order = rng.permutation(len(self.sort_keys))
         example_order = example_order[np.argsort(self.sort_keys[example_order], kind="stable")]
+        if self.example_indices is not None:
+            example_order = self.example_indices[example_order]
         # Batches repeat from the start of the epoch until all processes have equally many.
         batch_order = np.resize(rng.permutation(len(self.boundaries) - 1), len(self) * self.process_count)
         for step, batch_index in enumerate(batch_order[self.process_index :: self.process_count], epoch * len(self)):

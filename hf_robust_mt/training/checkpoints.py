@@ -1,4 +1,4 @@
-"""Checkpoints that appear and disappear whole, and the record that identifies each as ours and as complete."""
+"""Checkpoints that appear whole, and the record that identifies each as ours and as complete."""
 
 import json
 import logging
@@ -12,13 +12,13 @@ from typing import Any
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.format_versions import check_format_version
-from hf_robust_mt.io.model_directory import synchronize_files
+from hf_robust_mt.io.model_directory import CHECKPOINT_RECORD_NAME, synchronize_files
 from hf_robust_mt.training.schedule import ScheduleState
 
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-RECORD_FILE_NAME, STAGING_DIRECTORY_NAME = "robust_mt_state.json", ".robust-mt-checkpoint"
+STAGING_DIRECTORY_NAME = ".robust-mt-checkpoint"
 OPTIMIZER_FILE_NAME, INTERIM_FILE_NAME = "optimizer.pt", "interim"
 # A resume does not read these.
 OPTIONAL_FILE_PATTERNS = ("*.py", "training_args.bin")
@@ -36,14 +36,15 @@ def publish_checkpoint(staged_directory: Path, directory: Path, record: Checkpoi
     """Add the record to the staged files, and rename them to `directory` once they are on disk."""
     paths = [path for path in staged_directory.iterdir() if not any(map(path.match, OPTIONAL_FILE_PATTERNS))]
     file_sizes = {path.name: path.stat().st_size for path in sorted(paths) if path.is_file()}
-    content = {"format_version": FORMAT_VERSION, "file_sizes": file_sizes, **asdict(record)}
-    (staged_directory / RECORD_FILE_NAME).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+    other_names = sorted({path.name for path in staged_directory.iterdir()} - file_sizes.keys())
+    content = {"format_version": FORMAT_VERSION, "file_sizes": file_sizes, "other_names": other_names, **asdict(record)}
+    (staged_directory / CHECKPOINT_RECORD_NAME).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
     if is_interim:
         (staged_directory / INTERIM_FILE_NAME).touch()
     synchronize_files(staged_directory)
-    if (directory / RECORD_FILE_NAME).exists():
+    if (directory / CHECKPOINT_RECORD_NAME).exists():
         _delete_checkpoint(directory)
-    elif directory.exists():
+    if directory.exists():
         moved_directory = directory.rename(directory.with_name(f"{directory.name}.{secrets.token_hex(4)}"))
         logger.warning("warning: %s was not a checkpoint of this run, and is now %s", directory, moved_directory)
     staged_directory.rename(directory)
@@ -52,7 +53,7 @@ def publish_checkpoint(staged_directory: Path, directory: Path, record: Checkpoi
 def read_record(checkpoint_directory: Path) -> CheckpointRecord:
     if (problem := _find_problem(checkpoint_directory)) is not None:
         raise InputError(f"{checkpoint_directory}: not a complete checkpoint, since {problem}. Resume from another.")
-    content = json.loads((checkpoint_directory / RECORD_FILE_NAME).read_bytes())
+    content = json.loads((checkpoint_directory / CHECKPOINT_RECORD_NAME).read_bytes())
     return CheckpointRecord(ScheduleState(**content["schedule"]), content["metadata"])
 
 
@@ -60,7 +61,7 @@ def iterate_metadata(output_directory: Path) -> Iterator[tuple[Path, dict[str, A
     """Yield each checkpoint with a readable record, whether or not a run can resume from it."""
     for checkpoint in _list_checkpoints(output_directory):
         with suppress(OSError, ValueError, KeyError, TypeError):
-            yield checkpoint, json.loads((checkpoint / RECORD_FILE_NAME).read_bytes())["metadata"]
+            yield checkpoint, json.loads((checkpoint / CHECKPOINT_RECORD_NAME).read_bytes())["metadata"]
 
 
 def find_last_checkpoint(output_directory: Path) -> Path | None:
@@ -83,10 +84,16 @@ def delete_old_checkpoints(output_directory: Path, max_count: int | None, kept_c
         _delete_checkpoint(checkpoint)
 
 
+def delete_all_checkpoints(output_directory: Path) -> None:
+    for checkpoint in _list_checkpoints(output_directory):
+        _delete_checkpoint(checkpoint)
+    shutil.rmtree(output_directory / STAGING_DIRECTORY_NAME, ignore_errors=True)
+
+
 def _list_checkpoints(output_directory: Path) -> list[Path]:
     checkpoints = {
         int(step): path.parent
-        for path in output_directory.glob(f"checkpoint-*/{RECORD_FILE_NAME}")
+        for path in output_directory.glob(f"checkpoint-*/{CHECKPOINT_RECORD_NAME}")
         if (step := path.parent.name.removeprefix("checkpoint-")).isdecimal()
     }
     return [checkpoints[step] for step in sorted(checkpoints)]
@@ -95,7 +102,7 @@ def _list_checkpoints(output_directory: Path) -> list[Path]:
 def _find_problem(checkpoint: Path) -> str | None:
     """A checkpoint of a newer format raises `InputError`, so that it is not replaced."""
     try:
-        content = json.loads((checkpoint / RECORD_FILE_NAME).read_bytes())
+        content = json.loads((checkpoint / CHECKPOINT_RECORD_NAME).read_bytes())
         check_format_version(content["format_version"], FORMAT_VERSION)
         for name, size in content["file_sizes"].items():
             if not (checkpoint / name).is_file() or (checkpoint / name).stat().st_size != size:
@@ -104,9 +111,28 @@ def _find_problem(checkpoint: Path) -> str | None:
     except InputError as error:
         raise InputError(f"{checkpoint}: {error}.") from error
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
-        return f"{RECORD_FILE_NAME} is missing or invalid"
+        return f"{CHECKPOINT_RECORD_NAME} is missing or invalid"
 
 
 def _delete_checkpoint(checkpoint: Path) -> None:
-    """The staging directory must exist. The next save clears what an interrupted deletion leaves there."""
-    shutil.rmtree(checkpoint.rename(checkpoint.parent / STAGING_DIRECTORY_NAME / f"deleted-{checkpoint.name}"))
+    """Files that were added to it stay. The next save clears what an interrupted deletion leaves in staging."""
+    if checkpoint.is_symlink():
+        checkpoint.unlink()
+        return
+    trash_directory = checkpoint.parent / STAGING_DIRECTORY_NAME / f"deleted-{secrets.token_hex(4)}"
+    trash_directory.mkdir(parents=True)
+    for name in _list_own_names(checkpoint):
+        (checkpoint / name).rename(trash_directory / name)
+    shutil.rmtree(trash_directory)
+    with suppress(OSError):
+        checkpoint.rmdir()
+
+
+def _list_own_names(checkpoint: Path) -> list[str]:
+    """The record is the last, so that the next run completes an interrupted deletion."""
+    paths, names = list(checkpoint.iterdir()), {INTERIM_FILE_NAME}
+    with suppress(OSError, ValueError, KeyError, TypeError):  # The files of a damaged record are treated as the user's.
+        content = json.loads((checkpoint / CHECKPOINT_RECORD_NAME).read_bytes())
+        optional_names = [path.name for path in paths if any(map(path.match, OPTIONAL_FILE_PATTERNS))]
+        names |= {*content["file_sizes"], *content.get("other_names", optional_names)}
+    return [*(path.name for path in paths if path.name in names), CHECKPOINT_RECORD_NAME]

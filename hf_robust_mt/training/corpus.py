@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import batched, zip_longest
@@ -12,12 +11,15 @@ import pyarrow as pa
 from datasets import Dataset
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.evaluation.pairing_check import check_transcript_pairing, check_translation_pairing
 from hf_robust_mt.io.segments import (
     check_readable,
     check_standard_input_count,
     iterate_aligned_segments,
     read_aligned_segments,
 )
+from hf_robust_mt.progress import ProgressTask, track_progress
+from hf_robust_mt.training.overlap import warn_about_overlap
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +50,7 @@ class CorpusFiles:
             )
         if not self.valid_source and bool(self.valid_asr) != bool(self.valid_targets):
             raise InputError(VALIDATION_REQUIREMENT)
-        specifications = [*self.sources, *self.targets, *self.get_validation_specifications()]
+        specifications = self.get_specifications()
         check_standard_input_count(specifications)
         for specification in specifications:
             check_readable(specification)
@@ -63,6 +65,9 @@ class CorpusFiles:
             raise InputError("--target is required, unless --model gives a model that translates --source.")
         if self.has_validation and not self.valid_targets:
             raise InputError(VALIDATION_REQUIREMENT)
+
+    def get_specifications(self) -> list[str]:
+        return [*self.sources, *self.targets, *self.get_validation_specifications()]
 
     def get_validation_specifications(self) -> list[str]:
         """The first one is the input that selects the checkpoint."""
@@ -82,9 +87,15 @@ class Corpus:
 
 def load_corpus(files: CorpusFiles, arrow_path: Path) -> Corpus:
     """Stream the training pairs to `arrow_path`, and memory-map that file."""
-    columns = _read_validation_columns(files.get_validation_specifications()) if files.has_validation else []
+    columns = read_validation_columns(files) if files.has_validation else []
     reference_sets = columns[-max(len(files.valid_targets), 1) :]
-    pair_digest = write_pairs(_iterate_usable_pairs(files), arrow_path)
+    pairs = _iterate_usable_pairs(files)
+    if files.valid_source:
+        pairs = warn_about_overlap(pairs, columns[bool(files.valid_asr)], column_index=0, name=files.valid_source)
+    elif files.valid_targets and files.targets:
+        pairs = warn_about_overlap(pairs, reference_sets[0], column_index=1, name=files.valid_targets[0])
+    with track_progress("Reading the training pairs", unit="pairs") as task:
+        pair_digest = write_pairs(pairs, arrow_path, task)
     return Corpus(
         train_dataset=Dataset.from_file(str(arrow_path)),
         valid_dataset=_create_validation_set(columns[0], reference_sets) if columns else None,
@@ -94,20 +105,31 @@ def load_corpus(files: CorpusFiles, arrow_path: Path) -> Corpus:
     )
 
 
-def write_pairs(pairs: Iterable[tuple[str, str]], arrow_path: Path) -> str:
-    """Write an Arrow file, which appears only when it is complete, and return a digest of its text."""
-    digest, temporary_path = hashlib.sha256(), arrow_path.with_suffix(f".{os.getpid()}.tmp")
-    try:
-        with pa.ipc.new_stream(temporary_path, SCHEMA) as writer:
-            for batch in batched(pairs, ROWS_PER_RECORD_BATCH):
-                columns = list(zip(*batch, strict=True))
-                writer.write_batch(pa.record_batch(columns, schema=SCHEMA))
-                for column in columns:
-                    digest.update("\n".join(column).encode())
-        temporary_path.replace(arrow_path)
-    finally:
-        temporary_path.unlink(missing_ok=True)
+def write_pairs(pairs: Iterable[tuple[str, str]], arrow_path: Path, task: ProgressTask | None = None) -> str:
+    """Write an Arrow file, and return a digest of its text."""
+    digest = hashlib.sha256()
+    with arrow_path.open("wb") as file, pa.ipc.new_stream(file, SCHEMA) as writer:
+        for batch in batched(pairs, ROWS_PER_RECORD_BATCH):
+            columns = list(zip(*batch, strict=True))
+            writer.write_batch(pa.record_batch(columns, schema=SCHEMA))
+            for column in columns:
+                digest.update("\n".join(column).encode())
+            if task is not None:
+                task.advance_count(len(batch))
     return digest.hexdigest()
+
+
+def check_held_out_pairing(
+    specifications: Sequence[str], columns: Sequence[Sequence[str]], *, source_count: int
+) -> None:
+    """The `source_count` columns before the references are recogniser output, its transcripts, or both."""
+    if source_count == 2:
+        check_transcript_pairing(
+            columns[0], columns[1], hypothesis_name=specifications[0], transcript_name=specifications[1]
+        )
+    source_name, sources = specifications[source_count - 1], columns[source_count - 1]
+    for name, targets in zip(specifications[source_count:], columns[source_count:], strict=True):
+        check_translation_pairing(sources, targets, source_name=source_name, target_name=name)
 
 
 def _create_validation_set(sources: Sequence[str], reference_sets: Sequence[Sequence[str]]) -> Dataset:
@@ -133,9 +155,9 @@ def _iterate_usable_pairs(files: CorpusFiles) -> Iterator[tuple[str, str]]:
     logger.info("Read %d training pairs; %s", usable_count, skipped)
 
 
-def _read_validation_columns(specifications: Sequence[str]) -> list[list[str]]:
+def read_validation_columns(files: CorpusFiles) -> list[list[str]]:
     """Keep empty sources, so that validation BLEU equals that of `translate` followed by `evaluate`."""
-    columns = read_aligned_segments(specifications)
+    columns = read_aligned_segments(specifications := files.get_validation_specifications())
     for specification, column in zip(specifications, columns, strict=True):
         if not any(segment.strip() for segment in column):
             raise InputError(f"{specification}: the validation file has no text.")
@@ -145,4 +167,5 @@ def _read_validation_columns(specifications: Sequence[str]) -> list[list[str]]:
                     f"{specification}:{line_number}: the validation segment has {len(segment)} characters, "
                     f"and the limit is {MAX_SEGMENT_LENGTH}. Split it into sentences."
                 )
+    check_held_out_pairing(specifications, columns, source_count=len(columns) - len(files.valid_targets))
     return columns

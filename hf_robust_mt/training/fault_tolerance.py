@@ -12,6 +12,7 @@ from transformers import Seq2SeqTrainer
 
 from hf_robust_mt.errors import TrainingError
 from hf_robust_mt.hub import upload_model
+from hf_robust_mt.neural.interruption import MAX_UNSAVED_SECONDS, SignalMonitor, find_maxima
 from hf_robust_mt.neural.loading import silence_transformers
 from hf_robust_mt.neural.saving import guard_model_write
 from hf_robust_mt.signals import raise_interruption
@@ -21,12 +22,10 @@ from hf_robust_mt.training.checkpoints import (
     delete_old_checkpoints,
     publish_checkpoint,
 )
-from hf_robust_mt.training.interruption import SignalMonitor, find_maxima
 
 logger = logging.getLogger(__name__)
 
 MAX_SKIPPED_STEP_COUNT = 10
-MAX_UNSAVED_SECONDS = 600
 
 
 class FaultTolerantTrainer(Seq2SeqTrainer):

@@ -10,6 +10,7 @@ from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
 from hf_robust_mt.modeling.generation import EXTRA_LENGTH
 from hf_robust_mt.modeling.modeling_robust_mt import RobustMTForConditionalGeneration
 from hf_robust_mt.modeling.tokenization_robust_mt import RobustMTTokenizer
+from hf_robust_mt.progress import track_progress
 from hf_robust_mt.text.segmentation import count_words
 from hf_robust_mt.training.batching import LENGTH_SAMPLE_PAIR_COUNT, measure_token_lengths, sample_rows
 from hf_robust_mt.training.dropout_schedule import select_dropout
@@ -24,8 +25,9 @@ COVERED_PERCENTILE = 99.9
 def create_model(
     recipe: Recipe, dataset: Dataset, seed: int
 ) -> tuple[RobustMTForConditionalGeneration, RobustMTTokenizer]:
-    columns = sample_rows(dataset, MAX_TOKENIZER_PAIR_COUNT)[:]
-    tokenizer = train_tokenizer(columns["source"], columns["target"], recipe.tokenizer)
+    with track_progress("Training the vocabularies"):
+        columns = sample_rows(dataset, MAX_TOKENIZER_PAIR_COUNT)[:]
+        tokenizer = train_tokenizer(columns["source"], columns["target"], recipe.tokenizer)
     length_sample = sample_rows(dataset, LENGTH_SAMPLE_PAIR_COUNT)
     source_lengths, target_lengths = measure_token_lengths(length_sample, tokenizer).T
     length_ratio = math.ceil(np.percentile((target_lengths - EXTRA_LENGTH) / source_lengths, COVERED_PERCENTILE))

@@ -11,6 +11,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.noise.model import NoiseModel
+from hf_robust_mt.progress import track_progress
 from hf_robust_mt.training.arguments import RobustSeq2SeqTrainingArguments
 from hf_robust_mt.training.batching import sample_rows
 from hf_robust_mt.training.checkpoints import read_record
@@ -33,7 +34,7 @@ class PhaseContext:
     corpus: Corpus
     model: PreTrainedModel
     tokenizer: PreTrainedTokenizerBase
-    run_identity: dict[str, Any]
+    checkpoint_metadata: dict[str, Any]
     phase_results: dict[str, dict[str, float]]  # By name, for the phases that have ended.
     selects_dropout: bool
 
@@ -95,9 +96,9 @@ def _create_trainer(
     recipe, corpus = context.recipe, context.corpus
     noise_model = None
     if recipe.phases[index].use_noise:
-        noise_model = NoiseModel.from_texts(
-            sample_rows(corpus.train_dataset, MAX_NOISE_PAIR_COUNT)["source"], recipe.noise
-        )
+        with track_progress("Preparing the noise"):
+            sources = sample_rows(corpus.train_dataset, MAX_NOISE_PAIR_COUNT)["source"]
+            noise_model = NoiseModel.from_texts(sources, recipe.noise)
     # Only validation on recogniser output can show whether the noise helps.
     arguments.select_clean_checkpoints |= recipe.calibration is not None and corpus.valid_asr is not None
     collator = DataCollatorForNoisySeq2Seq(
@@ -114,11 +115,7 @@ def _create_trainer(
             data_collator=collator,
             train_dataset=corpus.train_dataset,
             eval_dataset=corpus.valid_dataset,
-            checkpoint_metadata={
-                "run_identity": context.run_identity,
-                "phase_results": context.phase_results,
-                "requested_checkpoint": arguments.resume_from_checkpoint,
-            },
+            checkpoint_metadata={**context.checkpoint_metadata, "phase_results": context.phase_results},
         )
     except (ValueError, RuntimeError, ImportError) as error:  # Such as report_to without its package.
         raise InputError(f"Invalid training arguments: {' '.join(str(error).split())}") from error

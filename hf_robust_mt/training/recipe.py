@@ -11,6 +11,8 @@ from typing import Any, Self
 import yaml
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.lines import LineReader
+from hf_robust_mt.io.specification import InputSpecification, open_binary_input
 from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
 from hf_robust_mt.noise.config import NoiseConfig
 from hf_robust_mt.training.argument_parsing import convert_training_settings, merge_training_settings
@@ -50,6 +52,8 @@ class Phase:
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name.replace("-", "_").isidentifier()):
             raise InputError(f"a phase name must consist of letters, digits, - and _; received {self.name!r}")
+        if not isinstance(self.use_noise, bool):
+            raise InputError(f"use_noise must be true or false, received {self.use_noise!r}")
         if not (isinstance(self.budget_fraction, int | float) and 0 < self.budget_fraction <= 1):
             raise InputError(f"budget_fraction must be in (0, 1], received {self.budget_fraction!r}")
 
@@ -107,13 +111,15 @@ def load_recipe(name: str) -> Recipe:
     if name not in BUILT_IN_RECIPES and not Path(name).exists():
         raise InputError(f"{name}: no such recipe. Expected {', '.join(BUILT_IN_RECIPES)} or a YAML file.")
     try:
-        content = {"base": name} if name in BUILT_IN_RECIPES else _read_yaml(Path(name))
+        content = {"base": name} if name in BUILT_IN_RECIPES else _read_recipe_file(name)
         _check_keys(content, _get_field_names(Recipe), "the recipe")
         if (base := content.get("base", "default")) not in BUILT_IN_RECIPES:
             raise InputError(f"base must be one of {', '.join(BUILT_IN_RECIPES)}; received {base!r}")
-        return _create_recipe(_read_yaml(Path(__file__).with_name("recipes") / f"{base}.yaml"), content, base)
+        defaults = _parse_yaml((Path(__file__).with_name("recipes") / f"{base}.yaml").read_text(encoding="utf-8"))
+        return _create_recipe(defaults, content, base)
     except (OSError, ValueError, yaml.YAMLError) as error:
-        raise InputError(f"{name}: {' '.join(str(error).split())}") from error
+        message = " ".join(str(error).split())
+        raise InputError(message if message.startswith(f"{name}:") else f"{name}: {message}") from error
 
 
 def _create_recipe(defaults: dict[str, Any], overrides: dict[str, Any], base: str) -> Recipe:
@@ -149,8 +155,26 @@ def _read_training_section(parent: Mapping[str, Any], section: str) -> dict[str,
     return convert_training_settings(settings)
 
 
-def _read_yaml(path: Path) -> Any:
-    return yaml.safe_load(path.read_text(encoding="utf-8-sig")) or {}
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """`safe_load` keeps only the last value of a repeated key, which would drop a whole section."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        names = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in names:
+                raise InputError(f"line {key.start_mark.line + 1} repeats the key {key.value!r}. Merge the two.")
+            names.add(key.value)
+        return node
+
+
+def _parse_yaml(text: str) -> Any:
+    return yaml.load(text, _UniqueKeyLoader) or {}
+
+
+def _read_recipe_file(name: str) -> Any:
+    with open_binary_input(specification := InputSpecification(name, None)) as stream:
+        return _parse_yaml("\n".join(LineReader(stream, specification)))
 
 
 def _get_field_names(dataclass_type: type) -> list[str]:

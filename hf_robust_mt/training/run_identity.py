@@ -1,15 +1,9 @@
 """The settings that a resumed run must repeat."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-from torch import nn
-
-from hf_robust_mt.errors import InputError
 from hf_robust_mt.training.recipe import Recipe
 
 # Training arguments that a resumed run may change.
@@ -34,19 +28,3 @@ def create_run_identity(recipe: Recipe, overrides: Mapping[str, Any]) -> dict[st
         else:
             identity[section] = content
     return identity
-
-
-def compute_model_fingerprint(model: nn.Module) -> str:
-    """Hash the last values of each parameter, which differ between any two trained models."""
-    values = [parameter.detach().flatten()[-16:].tolist() for parameter in model.parameters()]
-    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
-
-
-def check_run_identity(directory: Path, saved_identity: Mapping[str, Any], identity: Mapping[str, Any]) -> None:
-    current_identity = json.loads(json.dumps(identity))
-    for name in {**current_identity, **saved_identity}:
-        if (saved_value := saved_identity.get(name)) != (current_value := current_identity.get(name)):
-            raise InputError(
-                f"{directory}: the directory belongs to a run with other settings: {name} was {saved_value} and is "
-                f"{current_value}. Repeat the original command to resume, or give another --output-dir."
-            )

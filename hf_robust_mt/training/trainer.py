@@ -11,25 +11,29 @@ from transformers import PrinterCallback, ProgressCallback, Seq2SeqTrainingArgum
 from transformers.trainer_utils import EvalLoopOutput
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
 from hf_robust_mt.modeling.generation import GENERATION_DEFAULTS
 from hf_robust_mt.modeling.loss import IGNORED_LABEL
+from hf_robust_mt.neural.interruption import detach_worker
 from hf_robust_mt.training.arguments import RobustSeq2SeqTrainingArguments, extend_arguments
-from hf_robust_mt.training.batching import KeyedDataset, LengthSortedBatchSampler, measure_token_lengths
+from hf_robust_mt.training.batching import (
+    KeyedDataset,
+    LengthSortedBatchSampler,
+    measure_token_lengths,
+    select_fitting_examples,
+)
 from hf_robust_mt.training.checkpoints import (
     CheckpointRecord,
     find_last_checkpoint,
     read_record,
 )
 from hf_robust_mt.training.collator import DataCollatorForNoisySeq2Seq
-from hf_robust_mt.training.fault_tolerance import FaultTolerantTrainer
-from hf_robust_mt.training.interruption import detach_worker
+from hf_robust_mt.training.objective import MeanLossTrainer
 from hf_robust_mt.training.progress import ProgressReporter
 from hf_robust_mt.training.schedule import ScheduleState, TrainingSchedule, create_timed_scheduler, get_selection_metric
 from hf_robust_mt.training.validation import Validator
 
 
-class RobustSeq2SeqTrainer(FaultTolerantTrainer):
+class RobustSeq2SeqTrainer(MeanLossTrainer):
     """Trains any sequence-to-sequence model on text columns through `DataCollatorForNoisySeq2Seq`.
 
     It adds length-sorted batches, per-example noise keys that make a resume exact, and the options of
@@ -57,10 +61,6 @@ class RobustSeq2SeqTrainer(FaultTolerantTrainer):
         if not isinstance(self.data_collator, DataCollatorForNoisySeq2Seq):
             raise InputError(f"data_collator must be a DataCollatorForNoisySeq2Seq, received {self.data_collator!r}")
         self.checkpoint_metadata = checkpoint_metadata or {}
-        self.has_fused_loss = self.model.config.model_type == RobustMTConfig.model_type and not self.compute_loss_func
-        if self.has_fused_loss:
-            self.label_smoother = None
-            args.ddp_find_unused_parameters = bool(args.ddp_find_unused_parameters)
         if self.model.generation_config.max_length is None:  # `prediction_step` would store a limit of 20 tokens.
             position_count = getattr(self.model.config, "max_position_embeddings", None)
             self.model.generation_config.max_length = position_count or GENERATION_DEFAULTS["max_length"]
@@ -89,8 +89,11 @@ class RobustSeq2SeqTrainer(FaultTolerantTrainer):
     def get_train_dataloader(self) -> DataLoader:
         """Return this process's batches. The sampler shards them, since they differ in size."""
         args = self.args
+        lengths = measure_token_lengths(self.train_dataset, self.data_collator.tokenizer)
+        example_indices = select_fitting_examples(lengths, self.data_collator.position_count)
         self.batch_sampler = LengthSortedBatchSampler(
-            measure_token_lengths(self.train_dataset, self.data_collator.tokenizer),
+            lengths if example_indices is None else lengths[example_indices],
+            example_indices=example_indices,
             max_token_count=args.max_tokens_per_batch,
             max_sentence_count=self._train_batch_size,
             seed=args.seed if args.data_seed is None else args.data_seed,
@@ -146,11 +149,6 @@ class RobustSeq2SeqTrainer(FaultTolerantTrainer):
         batches, label_count = super().get_batch_samples(epoch_iterator, num_batches, device)
         self.schedule.local_token_count += sum(int((batch["labels"] != IGNORED_LABEL).sum()) for batch in batches)
         return batches, label_count
-
-    def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **kwargs: Any) -> Any:
-        if self.has_fused_loss and model.training:
-            inputs = {**inputs, "label_smoothing": self.args.label_smoothing_factor, "output_logits": return_outputs}
-        return super().compute_loss(model, inputs, return_outputs, **kwargs)
 
     def floating_point_ops(self, inputs: dict[str, Any]) -> int:
         """Skip the estimate, which counts the model's parameters in every step."""

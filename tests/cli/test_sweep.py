@@ -1,10 +1,12 @@
 import csv
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 from xml.etree import ElementTree
 
 import psutil
@@ -13,6 +15,7 @@ from transformers import T5Config, T5ForConditionalGeneration, T5Tokenizer
 
 from hf_robust_mt.cli.main import main
 from hf_robust_mt.evaluation.scores import score_bleu
+from hf_robust_mt.io.replacement import MANIFEST_FILE_NAME
 from hf_robust_mt.io.segments import read_segments
 
 GRID_OPTIONS = ["--noises", "unigram", "deletion", "--taus", "0.1", "0.9", "--max-steps", "200"]
@@ -118,7 +121,7 @@ def test_killed_concurrent_sweep_continues_to_the_same_results(sweep_copy, sweep
     [
         (["--learning-rate", "0.5"], "learning_rate was 0.01 and is 0.5"),
         (["--fine-tuning-steps", "7"], "--fine-tuning-steps was 40 and is 7"),
-        (["--test-transcript", "{task}/valid.target"], "data fingerprint"),
+        (["--test-asr", "{task}/valid.source"], "data fingerprint"),
         (["--train-asr", "{task}/valid.source"], "2000"),
         (["--test-asr", "-"], "can be read only once"),
         (["--taus", "1.5"], "tau must be a number in [0, 1]"),
@@ -137,6 +140,73 @@ def test_unrelated_table_is_not_overwritten(data_options, tmp_path):
     (tmp_path / "results.tsv").write_text("mine\n")
     assert main([*data_options, "--output-dir", str(tmp_path)]) == 2
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine\n"]
+
+
+def test_edited_results_and_files_in_a_pending_run_are_not_overwritten(sweep_copy, data_options, capsys):
+    options = [*data_options, *GRID_OPTIONS, "--output-dir", str(sweep_copy)]
+    (path := sweep_copy / "runs/vanilla-tau-0.1-seed-1/loss.py").parent.mkdir()
+    path.write_text("mine")
+    assert main([*options, "--noises", "vanilla"]) == 2
+    assert "would replace 'loss.py'" in capsys.readouterr().err
+    expected_table, timestamps = (sweep_copy / "results.tsv").read_text(), read_model_timestamps(sweep_copy)
+    (sweep_copy / "results.tsv").write_text("mine")
+    assert main(options) == 2
+    assert (sweep_copy / "results.tsv").read_text() == "mine"
+    assert main([*options, "--overwrite"]) == 0
+    assert ((sweep_copy / "results.tsv").read_text(), read_model_timestamps(sweep_copy)) == (expected_table, timestamps)
+
+
+def test_sweep_without_a_manifest_continues_and_keeps_a_copy_of_its_results(sweep_copy, sweep_directory, data_options):
+    for path in [*sweep_copy.rglob(MANIFEST_FILE_NAME), sweep_copy / "runs/none-seed-1/run.json"]:
+        path.unlink()
+    (sweep_copy / "results.tsv").write_text("mine")
+    assert main([*data_options, *GRID_OPTIONS, "--output-dir", str(sweep_copy)]) == 0
+    assert (sweep_copy / "results.tsv").read_text() == (sweep_directory / "results.tsv").read_text()
+    assert (sweep_copy / "previous/results.tsv").read_text() == "mine"
+
+
+def test_overwrite_replaces_a_sweep_with_other_settings(sweep_copy, data_options, capsys):
+    (sweep_copy / "runs/deletion-tau-0.1-seed-1/notes.txt").write_text("mine")
+    options = [*data_options, "--noises", "none", "--fine-tuning-steps", "1", "--output-dir", str(sweep_copy)]
+    assert main([*options, "--overwrite", "--model", str(sweep_copy / "runs/pretrained")]) == 2
+    assert "would replace the input" in capsys.readouterr().err
+    assert main([*options, "--overwrite", "--max-steps", "2"]) == 0
+    assert [row["steps"] for row in read_table(sweep_copy / "results.tsv")] == ["2", "1", "1"]
+    assert len(read_model_timestamps(sweep_copy)) == 3
+    assert (sweep_copy / "runs/deletion-tau-0.1-seed-1/notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("option", ["--train-asr", "--test-asr", "--test-reference", "--valid-target"])
+def test_reversed_file_is_an_error(data_options, tmp_path, capsys, option):
+    lines = read_segments(data_options[data_options.index(option) + 1])
+    (tmp_path / "reversed").write_text("".join(f"{line}\n" for line in reversed(lines)), encoding="utf-8")
+    assert main([*data_options, option, str(tmp_path / "reversed"), "--output-dir", str(tmp_path / "output")]) == 2
+    assert "are not aligned" in capsys.readouterr().err
+    assert not (tmp_path / "output").exists()
+
+
+def test_workers_use_the_encoding_save_on_sigterm_and_survive_a_closed_log(task, model_directory, run_main):
+    sources, targets = (list(side) for side in zip(*task.generate_pairs(20, seed=7), strict=True))
+    for name, lines in (("source", sources), ("target", targets)):
+        Path(name).write_text("".join(f"{line}\n" for line in lines), encoding="cp1252")
+    command = (
+        f"sweep {task.directory}/recipe.yaml --model {model_directory} --source source --target target --use-cpu true "
+        "--test-asr source --test-transcript source --test-reference target --encoding cp1252 --noises unigram "
+        "--taus 0.01 --fine-tuning-steps 100 --save-steps 10 --learning-rate 1e-5 --output-dir sweep"
+    )
+    read_descriptor, write_descriptor = os.pipe()
+    os.close(read_descriptor)
+    arguments = [sys.executable, "-m", "hf_robust_mt", *command.split(), "--jobs", "2"]
+    with subprocess.Popen(arguments, stdout=write_descriptor, stderr=write_descriptor) as process:
+        os.close(write_descriptor)
+        wait_until(lambda: process.poll() is not None or any(Path("sweep").glob("runs/*/checkpoint-*")))
+        process.terminate()
+    assert process.returncode == 143
+    assert not list(Path("sweep").glob("runs/*/.robust-mt-lock"))
+    assert list(Path("sweep").glob("runs/*/checkpoint-*/optimizer.pt"))
+    run_main(command)
+    assert all(float(row["clean_bleu"]) > 95 for row in read_table(Path("sweep/results.tsv")))
+    assert not list(Path("sweep").glob("**/checkpoint-*"))
 
 
 def test_insufficient_time_limit_still_completes_every_run(data_options, tmp_path, capsys):

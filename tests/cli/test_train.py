@@ -15,6 +15,7 @@ from hf_robust_mt.cli.main import main
 from hf_robust_mt.cli.train import override_noise
 from hf_robust_mt.evaluation.scores import score_corpus
 from hf_robust_mt.io.model_directory import LOCK_FILE_NAME
+from hf_robust_mt.io.replacement import MANIFEST_FILE_NAME
 from hf_robust_mt.training.recipe import load_recipe
 
 REPOSITORY_ROOT = Path(__file__).parents[2]
@@ -31,6 +32,7 @@ def run_train_command(task, tmp_path):
 
     def run_with_options(*options, recipe=task.directory / "recipe.yaml", name="model"):
         arguments = [recipe, *task.get_data_options(), "--output-dir", tmp_path / name, "--use-cpu", *options]
+        arguments.append("--keep-checkpoints")
         return main(["train", *map(str, arguments)])
 
     return run_with_options
@@ -67,7 +69,8 @@ def test_results_and_card_describe_the_saved_model(model_directory, task):
     card = (model_directory / "README.md").read_text()
     assert "| Training pairs | 2,000 |" in card
     assert str(task.directory) not in card
-    assert not list(model_directory.glob(".*"))
+    assert [path.name for path in model_directory.glob(".*")] == [MANIFEST_FILE_NAME]
+    assert not list(model_directory.glob("checkpoint-*"))
 
 
 def test_repeated_command_resumes_exactly(run_train_command, tmp_path, capsys):
@@ -157,6 +160,8 @@ def test_bad_option_gives_one_message_and_no_output(run_train_command, task, tmp
         ("noise: unigram", "must be a mapping"),
         ("phases: [{budget_fraction: 0.5}]", "sum to 1"),
         ("model: {dropout: 0.1", "line 1"),
+        ("training: {seed: 1}\ntraining: {max_steps: 2}", "line 2 repeats the key 'training'"),
+        ("phases: [{use_noise: 'no'}]", "use_noise must be true or false"),
         ("model: !!python/object/apply:os.getcwd []", "constructor"),
     ],
 )
@@ -168,9 +173,10 @@ def test_bad_recipe_names_the_file_and_the_cause(run_train_command, tmp_path, ca
     assert message in error_line
 
 
-def test_recipe_accepts_bom_crlf_and_yaml_1_1_scalars(tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_recipe_accepts_bom_crlf_and_yaml_1_1_scalars(tmp_path, encoding):
     content = "\ufefftraining:\r\n  learning_rate: 1e-3\r\n  eval_strategy: no\r\n  bf16: no\r\n"
-    (tmp_path / "recipe.yaml").write_bytes(content.encode())
+    (tmp_path / "recipe.yaml").write_bytes(content.encode(encoding))
     settings = load_recipe(str(tmp_path / "recipe.yaml")).training
     assert (settings["learning_rate"], settings["eval_strategy"], settings["bf16"]) == (1e-3, "no", False)
 
@@ -249,7 +255,8 @@ def launch_two_processes(*arguments):
 
 
 def test_two_processes_train_validate_and_resume_exactly(task, tmp_path):
-    options = [task.directory / "recipe.yaml", *task.get_data_options(), "--max-steps", 120, "--output-dir"]
+    options = [task.directory / "recipe.yaml", *task.get_data_options(), "--max-steps", 120]
+    options += ["--keep-checkpoints", "--output-dir"]
     launch_two_processes("training", *options, tmp_path / "expected")
     results = read_results(tmp_path / "expected")
     assert results["world_size"] == 2

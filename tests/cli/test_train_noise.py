@@ -60,6 +60,7 @@ def test_punctuated_sources_stay_clean_if_the_recogniser_has_no_punctuation(mode
 
 def test_generated_targets_are_the_translations_and_a_resume_is_exact(task, model_directory, tmp_path):
     options = ["--model", model_directory, "--source", task.directory / "train.source", "--max-steps", 6]
+    options.append("--keep-checkpoints")
     assert run_train_command(task, tmp_path / "unbroken", *options, "--save-steps", 3) == 0
     [path] = (tmp_path / "unbroken").glob("generated-*")
     pairs = Dataset.from_file(str(path))[:]

@@ -7,9 +7,14 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import sys
+from contextlib import suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
+from pkgutil import resolve_name
+from unittest.mock import patch
 
 from hf_robust_mt.cli.main import main
 from hf_robust_mt.language_models import joint, recurrent
@@ -31,7 +36,7 @@ TRAINING_COMMAND = (
     "train recipe.yaml --source source --target target --max-steps 4 --save-steps 2 --use-cpu --output-dir"
 )
 CREATION_COMMANDS = [
-    f"{TRAINING_COMMAND} model",
+    f"{TRAINING_COMMAND} model --keep-checkpoints",
     "calibrate --asr asr --transcript source --output profile.json",
     "tune --n-best-list list --reference one-target --metric chrf --regularization 1 --output weights.json",
     "train-punctuator --text source --max-steps 100 --output-dir punctuator",
@@ -48,23 +53,55 @@ USE_COMMANDS = [
     "rerank --n-best-list list --weights weights.json",
     "punctuate --model punctuator --input one-source",
 ]
+MANIFEST_COMMAND = "train-lm --text target --order 1 --output-dir manifest"
+# By output directory: the command, and the function during whose second call it gets SIGTERM.
+INTERRUPTED_COMMANDS = {
+    "interrupted-rnn": ("train-lm --text target --type rnn --max-steps 4", "torch.nn.utils.clip_grad_norm_"),
+    "interrupted-generation": (
+        "train recipe.yaml --model model --source source source --max-steps 1 --use-cpu",
+        "hf_robust_mt.training.generated_targets.translate_on_all_processes",
+    ),
+    "interrupted-sweep": (
+        "sweep recipe.yaml --source source --target target --test-asr asr --test-transcript source "
+        "--test-reference target --noises none --max-steps 4 --save-strategy no --use-cpu true",
+        "hf_robust_mt.training.fault_tolerance.FaultTolerantTrainer.training_step",
+    ),
+}
+SMALL_SIZES = {"embedding_size": 4, "hidden_size": 4}
 
 
 def run_command_line(command_line):
     assert main(shlex.split(command_line)) == 0
 
 
+def interrupt_command(name):
+    command_line, function_name = INTERRUPTED_COMMANDS[name]
+    function, call_numbers = resolve_name(function_name), count(1)
+
+    def call_after_signal(*args, **kwargs):
+        if next(call_numbers) == 2:
+            signal.raise_signal(signal.SIGTERM)
+        return function(*args, **kwargs)
+
+    with patch(function_name, call_after_signal), suppress(SystemExit):
+        run_command_line(f"{command_line} --output-dir {name}")
+
+
 if __name__ == "__main__":
     Path(sys.argv[1]).mkdir()
     os.chdir(sys.argv[1])
-    joint.SIZES.update(embedding_size=4, hidden_size=4)
-    recurrent.SIZES.update(embedding_size=4, hidden_size=4)
+    joint.SIZES.update(SMALL_SIZES)
+    recurrent.SIZES.update(SMALL_SIZES)
     training.GruPunctuatorConfig = partial(GruPunctuatorConfig, embedding_size=8, hidden_size=8)
     training.GruPunctuatorConfig.vocab_size = 100
     for name, text in INPUTS.items():
         Path(name).write_text(text)
     for command_line in CREATION_COMMANDS:
         run_command_line(command_line)
+    for name in INTERRUPTED_COMMANDS:
+        interrupt_command(name)
+    run_command_line(MANIFEST_COMMAND)
+    Path("manifest/config.json").unlink()
     Path("run").mkdir()
     Path("model/checkpoint-2").rename("run/checkpoint-2")
     shutil.rmtree("model/checkpoint-4")

@@ -9,8 +9,11 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from hf_robust_mt.language_models import recurrent
+from tests.formats.create_samples import INTERRUPTED_COMMANDS, MANIFEST_COMMAND, SMALL_SIZES
+
 SAMPLE_DIRECTORIES = sorted(Path(__file__).parent.glob("version-*"))
-NUMBER = re.compile(r"-?\d+\.\d+")
+NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
 @pytest.fixture(params=SAMPLE_DIRECTORIES, ids=lambda path: path.name)
@@ -37,11 +40,34 @@ def test_checkpoint_resumes(run_main, expected, caplog):
 
 
 @pytest.mark.parametrize(
+    ("name", "expected_message"),
+    [
+        ("interrupted-rnn", "Resuming from step 2"),
+        ("interrupted-generation", "Resuming from the targets"),
+        ("interrupted-sweep", "Resuming from interrupted-sweep/runs/pretrained/checkpoint-2"),
+    ],
+)
+def test_interrupted_command_resumes(run_main, expected, monkeypatch, caplog, name, expected_message):
+    monkeypatch.setattr(recurrent, "SIZES", SMALL_SIZES)
+    run_main(f"{INTERRUPTED_COMMANDS[name][0]} --output-dir {name}")
+    assert expected_message in caplog.text
+
+
+def test_manifest_identifies_the_unchanged_files(run_main, expected):
+    error = run_main(MANIFEST_COMMAND, {"manifest/model.arpa": "edited"}, status=2)
+    assert "would replace 'model.arpa', which" in error
+    Path("manifest/model.arpa").unlink()
+    run_main(MANIFEST_COMMAND)
+
+
+@pytest.mark.parametrize(
     ("path", "command_line"),
     [
         ("model/config.json", "translate --model model --input source"),
         ("model/tokenizer_config.json", "translate --model model --input source"),
         ("run/checkpoint-2/robust_mt_state.json", "{training_command} run"),
+        ("interrupted-rnn/.robust-mt-resume/identity.json", "train-lm --text target --output-dir interrupted-rnn"),
+        ("manifest/.robust-mt-files.jsonl", MANIFEST_COMMAND),
         ("profile.json", "noise --input source --noise profile.json"),
         ("weights.json", "rerank --n-best-list list --weights weights.json"),
         ("interpolation/component-2/config.json", "score --input target --feature lm=interpolation"),
@@ -49,7 +75,7 @@ def test_checkpoint_resumes(run_main, expected, caplog):
     ],
 )
 def test_newer_version_is_an_error(run_main, expected, path, command_line):
-    text, count = re.subn(r'("(?:format_)?version": )\d+', r"\g<1>99", Path(path).read_text())
+    text, count = re.subn(r'("(?:format_)?version": )\d+', r"\g<1>99", Path(path).read_text(), count=1)
     assert count == 1
     error = run_main(command_line.format(**expected), {path: text}, status=2)
     assert "the format version is 99" in error

@@ -13,6 +13,7 @@ from datasets import Dataset
 from safetensors.torch import load_file
 
 from hf_robust_mt import RobustMTTokenizer, RobustSeq2SeqTrainer
+from hf_robust_mt.io.replacement import MANIFEST_FILE_NAME
 from hf_robust_mt.training import batching
 
 # Sends itself SIGKILL when the second checkpoint has its weights, and no optimizer state yet.
@@ -30,8 +31,8 @@ main(sys.argv[1:])
 
 @pytest.fixture
 def command(task, run_main):
-    data_options = " ".join(task.get_data_options())
-    return f"train {task.directory}/recipe.yaml {data_options} --use-cpu --max-steps 12 --save-steps 4"
+    options = " ".join([*task.get_data_options(), "--use-cpu", "--keep-checkpoints"])
+    return f"train {task.directory}/recipe.yaml {options} --max-steps 12 --save-steps 4"
 
 
 def read_weights(directory):
@@ -62,7 +63,7 @@ def test_kill_during_a_save_loses_no_checkpoint(run_main, command):
     run_main(f"{command} killed")
     run_main(f"{command} expected")
     assert read_weights("killed") == read_weights("expected")
-    assert not list(Path("killed").glob(".*"))
+    assert [path.name for path in Path("killed").glob(".*")] == [MANIFEST_FILE_NAME]
 
 
 def test_interrupt_saves_and_resumes_exactly(run_main, command, monkeypatch):

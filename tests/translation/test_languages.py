@@ -69,7 +69,7 @@ def test_report_and_sweep_take_the_languages(nllb_directory, tmp_path):
     report = ["--asr", path, "--transcript", path, "--reference", path, "--output", tmp_path / "report.html"]
     assert main(["report", *map(str, common + report)]) == 0
     sweep = ["--source", path, "--test-asr", path, "--test-transcript", path, "--test-reference", path, "--taus", 0.1]
-    sweep += ["--noises", "unigram", "--fine-tuning-steps", 1, "--output-dir", tmp_path / "sweep"]
+    sweep += ["--noises", "unigram", "--fine-tuning-steps", 1, "--output-dir", tmp_path / "sweep", "--keep-checkpoints"]
     assert main(["sweep", *map(str, common + sweep)]) == 0
     assert len((tmp_path / "sweep" / "results.tsv").read_text().splitlines()) == 4
     assert len(list((tmp_path / "sweep").rglob("generated-*"))) == 1

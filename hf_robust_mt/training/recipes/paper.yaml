@@ -33,7 +33,6 @@ training:
   eval_strategy: epoch
   save_strategy: epoch
   logging_strategy: epoch
-  save_total_limit: 2
 
 fine_tuning: &fine_tuning
   learning_rate: 1.0e-5

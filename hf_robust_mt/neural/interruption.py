@@ -11,6 +11,8 @@ import torch
 
 from hf_robust_mt.signals import TERMINATION_SIGNALS
 
+MAX_UNSAVED_SECONDS = 600  # The most training time that SIGKILL or a power failure loses.
+
 
 class SignalMonitor:
     """`signal_number` is that of the last deferred signal, or 0."""
@@ -34,7 +36,10 @@ class SignalMonitor:
 
 def detach_worker(_worker_id: int) -> None:
     """Keep Ctrl-C from a data loader worker, which still ends with its parent."""
-    os.setsid()
+    if hasattr(os, "setsid"):
+        os.setsid()
+    else:  # Windows.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def find_maxima(values: list[int], device: torch.device) -> list[int]:

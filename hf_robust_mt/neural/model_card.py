@@ -1,17 +1,25 @@
-"""The model card. It holds settings and scores, and no training text or file path."""
+"""The model card, and its distinction from a private README. A card holds no training text or file path."""
 
 import json
+import os
+import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from huggingface_hub import ModelCardData
 from transformers import PreTrainedModel
 
 from hf_robust_mt import __version__
+from hf_robust_mt.io.model_directory import TrainingDirectory
 from hf_robust_mt.modeling.configuration_robust_mt import RobustMTConfig
-from hf_robust_mt.training.recipe import Recipe
-from hf_robust_mt.translation.languages import get_source_prefix
 
+# Training writes the second if the first is the user's.
+CARD_FILE_NAMES = ("README.md", "MODEL_CARD.md")
+# Front matter with our tag or with a key that only the Hub defines. Unlike a parser, this accepts broken YAML.
+_CARD_START = re.compile(
+    r"\s*--- *\n(?:(?!---).*\n)*?(?:library_name:|pipeline_tag:|model-index:|base_model:| *- hf-robust-mt *\n)"
+)
 RESULT_LABELS = {
     "train_pair_count": "Training pairs",
     "train_steps": "Training steps",
@@ -61,26 +69,39 @@ a translation can be fluent and wrong.
 """
 
 
+def read_model_card(path: Path) -> str | None:
+    """Return None unless the file is a model card."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError):
+        return None
+    return text if _CARD_START.match(text) else None
+
+
+def select_card_name(directory: TrainingDirectory) -> str | None:
+    """Return the first name that replaces nothing of the user's. With `overwrite`, that can be an edited card."""
+    for name in CARD_FILE_NAMES:
+        path = directory.path / name
+        if not os.path.lexists(path) or directory.is_own_file(name) or (directory.overwrite and read_model_card(path)):
+            return name
+    return None
+
+
 def create_model_card(
-    recipe: Recipe, model: PreTrainedModel, results: Mapping[str, Any], *, is_validated_on_asr: bool
+    model: PreTrainedModel, source_prefix: str, settings: Mapping[str, str], results: Mapping[str, Any]
 ) -> str:
-    noise, model_type = recipe.noise, model.config.model_type
-    properties = {
-        "Architecture": "BiLSTM with attention" if model_type == RobustMTConfig.model_type else model_type,
-        "Recipe": recipe.base,
-        "Word noise": f"{noise.kind}, tau {noise.tau:g}" if noise.is_enabled else "none",
-    }
+    model_type = model.config.model_type
+    properties = {"Architecture": "BiLSTM with attention" if model_type == RobustMTConfig.model_type else model_type}
+    properties |= settings
     for name, label in RESULT_LABELS.items():
         if (value := results.get(name)) is not None:
             properties[label] = f"{value:.2f}" if isinstance(value, float) else f"{value:,}"
-    if "eval_bleu" in results:
-        properties["Validation input"] = "recogniser output" if is_validated_on_asr else "clean text"
     metadata = ModelCardData(
         library_name="transformers",
         pipeline_tag="translation",
         tags=["hf-robust-mt", "speech-translation"],
         metrics=["bleu"],
     )
-    sentence = json.dumps(get_source_prefix(model) + "...", ensure_ascii=False)
+    sentence = json.dumps(source_prefix + "...", ensure_ascii=False)
     rows = "\n".join(f"| {label} | {value} |" for label, value in properties.items())
     return TEMPLATE.format(metadata=metadata.to_yaml(), version=__version__, rows=rows, sentence=sentence)
