@@ -1,6 +1,9 @@
 """The options and the output files of the commands that take recordings."""
 
+__lazy_modules__ = ["hf_robust_mt.speech.recordings"]
+
 import argparse
+import logging
 import os
 import re
 from collections import Counter
@@ -17,11 +20,15 @@ from hf_robust_mt.cli.parsing import (
 )
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.cue_layout import CueLimits
+from hf_robust_mt.io.diagnostics import format_values
 from hf_robust_mt.io.formats import JSON, NBEST, TEXT, FileFormat
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.replacement import OutputDirectory
 from hf_robust_mt.io.segment_output import format_sentences
+from hf_robust_mt.speech.recordings import Recording, create_recordings, read_duration
+
+logger = logging.getLogger(__name__)
 
 DEFAULT_LIMITS = CueLimits()
 
@@ -67,14 +74,26 @@ def format_records(
 
 def get_recording_id(path: str) -> str:
     """Return the stem of the file name. A byte that is not UTF-8 becomes U+FFFD."""
-    return os.fsencode(Path(path).stem).decode(errors="replace")
+    return "stdin" if path == "-" else os.fsencode(Path(path).stem).decode(errors="replace")
+
+
+def check_recordings(arguments: argparse.Namespace) -> list[Recording]:
+    """Refuse unreadable recordings before any work, unless `--output-dir` can get the results of others."""
+    recordings = create_recordings(arguments.recordings)
+    errors = [str(item) for item in map(read_duration, recordings) if isinstance(item, InputError)]
+    if errors and (arguments.output_dir is None or len(errors) == len(recordings)):
+        raise InputError("\n".join(errors))
+    return recordings
 
 
 @contextmanager
 def open_recording_outputs(
     arguments: argparse.Namespace, output_format: FileFormat, document_ids: Sequence[str]
-) -> Iterator[Callable[[str, Iterable[str]], None]]:
-    """Check the destination, and yield a function that writes the text of the recording with the given id."""
+) -> Iterator[Callable[[str, Iterable[str] | InputError], None]]:
+    """Check the destination, and yield a function that takes the id of a recording, and its text or its error.
+
+    With one output, an error is raised at once. With a directory it is logged, and the others are written first.
+    """
     has_ids = arguments.output_dir is not None or output_format not in (TEXT, NBEST)
     id_counts = Counter("_".join(_create_file_name(item, output_format).split()) for item in document_ids)
     if has_ids and (repeated_names := [name for name, count in id_counts.items() if count > 1]):
@@ -87,19 +106,46 @@ def open_recording_outputs(
                 f"{output_format.name} holds one recording, and there are {len(document_ids)}. Use --output-dir."
             )
         with open_output(arguments.output) as output:
-            yield lambda _, texts: output.writelines(texts)
+
+            def write_texts(_: str, texts: Iterable[str] | InputError) -> None:
+                if isinstance(texts, InputError):
+                    raise texts
+                output.writelines(texts)
+
+            yield write_texts
         return
+    yield from _open_directory(arguments, output_format, document_ids)
+
+
+def _open_directory(
+    arguments: argparse.Namespace, output_format: FileFormat, document_ids: Sequence[str]
+) -> Iterator[Callable[[str, Iterable[str] | InputError], None]]:
     directory = OutputDirectory(
         arguments.output_dir, command=arguments.command, overwrite=arguments.overwrite, inputs=arguments.input_names
     )
     directory.check_names(_create_file_name(item, output_format) for item in document_ids)
     directory.create_directory()
+    missing_names = []
 
-    def write_file(document_id: str, texts: Iterable[str]) -> None:
-        with directory.open_file(_create_file_name(document_id, output_format)) as output:
-            output.writelines(texts)
+    def write_file(document_id: str, texts: Iterable[str] | InputError) -> None:
+        name = _create_file_name(document_id, output_format)
+        try:
+            if isinstance(texts, InputError):
+                raise texts
+            with directory.open_file(name) as output:
+                output.writelines(texts)
+        except InputError as error:
+            if len(document_ids) == 1:
+                raise
+            logger.error("error: %s", error)
+            missing_names.append(name)
 
     yield write_file
+    if missing_names:
+        raise InputError(
+            f"{len(missing_names)} of {len(document_ids)} recordings failed, so {format_values(missing_names)} "
+            f"in {arguments.output_dir} could not be written."
+        )
 
 
 def _create_file_name(document_id: str, output_format: FileFormat) -> str:

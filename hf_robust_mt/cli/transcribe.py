@@ -10,12 +10,13 @@ from collections.abc import Iterable, Sequence
 from hf_robust_mt.cli.parsing import CommandParser, check_output_option, parse_positive_integer
 from hf_robust_mt.cli.recording_options import (
     add_recording_output_options,
+    check_recordings,
     format_records,
     get_recording_id,
     open_recording_outputs,
     select_format,
 )
-from hf_robust_mt.errors import UsageError
+from hf_robust_mt.errors import InputError, UsageError
 from hf_robust_mt.io.ctm import TimedWord, Track, format_ctm_rows
 from hf_robust_mt.io.formats import (
     ASS,
@@ -31,8 +32,7 @@ from hf_robust_mt.io.formats import (
 from hf_robust_mt.io.nbest import format_nbest_row
 from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.search_options import PRECISIONS, check_search_options
-from hf_robust_mt.speech.audio import check_recordings
-from hf_robust_mt.speech.recognition import Recognition
+from hf_robust_mt.speech.recognition import Recognition, group_words_by_language
 from hf_robust_mt.speech.sentences import join_timed_words, split_timed_sentences
 from hf_robust_mt.speech.transcriber import Transcriber
 
@@ -46,9 +46,11 @@ def create_parser() -> CommandParser:
         example="robust-mt transcribe talk.mp3 --model openai/whisper-small --output talk.srt",
         reads_segments=False,
     )
-    parser.add_argument("recordings", nargs="+", metavar="AUDIO", help="a file that FFmpeg can decode")
+    parser.add_argument(
+        "recordings", nargs="+", metavar="AUDIO", help="a file that FFmpeg can decode, or - for standard input"
+    )
     parser.add_argument("--model", required=True, help="directory or Hub id of a Whisper or CTC model")
-    parser.add_argument("--language", metavar="CODE", help="the spoken language, for Whisper (default: detected)")
+    parser.add_argument("--language", metavar="CODE", help="the spoken language (default: the model's, or detected)")
     for option, help_text in (
         ("--n-best", "write up to N distinct transcripts per recording as a Moses n-best list"),
         ("--num-beams", "beam size (default: 1, or --n-best)"),
@@ -72,8 +74,14 @@ def create_sentence_record(document_id: str, words: Sequence[TimedWord]) -> Segm
 
 
 def format_recognition(
-    recognition: Recognition, index: int, document_id: str, output_format: FileFormat, arguments: argparse.Namespace
-) -> Iterable[str]:
+    recognition: Recognition | InputError,
+    index: int,
+    document_id: str,
+    output_format: FileFormat,
+    arguments: argparse.Namespace,
+) -> Iterable[str] | InputError:
+    if isinstance(recognition, InputError):
+        return recognition
     if output_format is NBEST:
         index = index if arguments.output_dir is None else 0
         return [format_nbest_row(index, item.text, item.features, item.score) + "\n" for item in recognition.candidates]
@@ -81,7 +89,11 @@ def format_recognition(
         return [f"{recognition.candidates[0].text}\n"]
     if output_format is CTM:
         return format_ctm_rows(Track(document_id), recognition.words)
-    sentences = [create_sentence_record(document_id, words) for words in split_timed_sentences(recognition.words)]
+    sentences = [
+        create_sentence_record(document_id, sentence)
+        for language, words in group_words_by_language(recognition.words, recognition.languages)
+        for sentence in split_timed_sentences(words, language=language)
+    ]
     return format_records(sentences, output_format, arguments)
 
 
@@ -92,18 +104,18 @@ def run_command(arguments: argparse.Namespace) -> None:
     output_format = (
         select_format(arguments, FORMATS) if arguments.n_best is None else check_output_option(arguments, [NBEST])
     )
-    check_recordings(arguments.recordings)
+    recordings = check_recordings(arguments)
     document_ids = list(map(get_recording_id, arguments.recordings))
     with open_recording_outputs(arguments, output_format, document_ids) as write_recording:
         transcriber = Transcriber.from_pretrained(
             arguments.model, language=arguments.language, precision=arguments.precision
         )
-        recognitions = transcriber.transcribe_recordings(
-            arguments.recordings,
+        options = transcriber.create_options(
             n_best=arguments.n_best or 1,
             num_beams=arguments.num_beams or 1,
             batch_size=arguments.batch_size,
             has_word_times=output_format not in (TEXT, NBEST),
         )
+        recognitions = transcriber.iterate_outcomes(recordings, options)
         for index, (document_id, recognition) in enumerate(zip(document_ids, recognitions, strict=True)):
             write_recording(document_id, format_recognition(recognition, index, document_id, output_format, arguments))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 __lazy_modules__ = [
     "hf_robust_mt.cascade.reranking",
+    "hf_robust_mt.cascade.speech_translator",
     "hf_robust_mt.punctuation.punctuator",
     "hf_robust_mt.speech.transcriber",
     "hf_robust_mt.translation.translator",
@@ -21,6 +22,7 @@ from hf_robust_mt.cli.language_options import add_language_options, create_langu
 from hf_robust_mt.cli.parsing import CommandParser, parse_positive_integer
 from hf_robust_mt.cli.recording_options import (
     add_recording_output_options,
+    check_recordings,
     format_records,
     get_recording_id,
     open_recording_outputs,
@@ -42,7 +44,6 @@ from hf_robust_mt.io.transcripts import read_matched_tracks
 from hf_robust_mt.punctuation.punctuator import Punctuator
 from hf_robust_mt.rescoring.weights import read_weights
 from hf_robust_mt.search_options import check_model_count, check_search_options
-from hf_robust_mt.speech.audio import check_recordings
 from hf_robust_mt.speech.transcriber import Transcriber
 from hf_robust_mt.text.segmentation import join_sentences
 from hf_robust_mt.translation.translator import Translator
@@ -59,14 +60,16 @@ def create_parser() -> CommandParser:
         reads_segments=False,
         reads_text=True,
     )
-    parser.add_argument("recordings", nargs="*", metavar="AUDIO", help="a file that FFmpeg can decode")
+    parser.add_argument(
+        "recordings", nargs="*", metavar="AUDIO", help="a file that FFmpeg can decode, or - for standard input"
+    )
     sources = parser.add_mutually_exclusive_group(required=True)
     for option, metavar, help_text in (
         ("--asr-model", "MODEL", "Whisper or CTC model; several, best first, are combined by ROVER"),
         ("--transcript", "FILE.ctm", "existing recogniser output; any AUDIO only selects its recordings"),
     ):
         sources.add_argument(option, nargs="+", action="extend", metavar=metavar, help=help_text)
-    parser.add_argument("--language", metavar="CODE", help="the spoken language, for Whisper (default: detected)")
+    parser.add_argument("--language", metavar="CODE", help="the spoken language (default: the model's, or detected)")
     parser.add_argument("--punctuator", metavar="MODEL", help="replaces the transcript's punctuation and case")
     parser.add_argument("--model", nargs="+", action="extend", required=True, help="translation model or ensemble")
     parser.add_argument("--num-beams", type=parse_positive_integer, metavar="N", help="beam size of the translation")
@@ -99,12 +102,20 @@ def load_speech_translator(arguments: argparse.Namespace) -> SpeechTranslator:
     if reranker is not None:
         search_options = {"n_best": arguments.n_best, "num_beams": arguments.num_beams}
         translate_segments = partial(reranker.translate_segments, translator, **search_options)
-    return SpeechTranslator(translate_segments, punctuator=punctuator)
+    cascade = SpeechTranslator(translate_segments, punctuator=punctuator, source_language=arguments.source_language)
+    if arguments.language is not None:
+        cascade.source_language.check_language(arguments.language)
+    return cascade
 
 
 def format_translations(
-    sentences: Sequence[TranslatedSentence], document_id: str, output_format: FileFormat, arguments: argparse.Namespace
-) -> Iterable[str]:
+    sentences: Sequence[TranslatedSentence] | InputError,
+    document_id: str,
+    output_format: FileFormat,
+    arguments: argparse.Namespace,
+) -> Iterable[str] | InputError:
+    if isinstance(sentences, InputError):
+        return sentences
     if output_format is TEXT:
         return [join_sentences([sentence.translation for sentence in sentences]) + "\n"]
     records = [
@@ -126,16 +137,17 @@ def run_command(arguments: argparse.Namespace) -> None:
         tracks = read_selected_tracks(arguments)
         document_ids = get_track_ids(tracks)
     else:
-        check_recordings(arguments.recordings)
+        recordings = check_recordings(arguments)
         document_ids = list(map(get_recording_id, arguments.recordings))
     with open_recording_outputs(arguments, output_format, document_ids) as write_recording:
         speech_translator = load_speech_translator(arguments)
+        results: Iterable[list[TranslatedSentence] | InputError]
         if arguments.transcript:
-            results = speech_translator.translate_transcripts(tracks.values())
+            results = speech_translator.translate_transcripts(tracks.values(), language=arguments.language)
         else:
             transcribers = [
                 Transcriber.from_pretrained(name, language=arguments.language) for name in arguments.asr_model
             ]
-            results = speech_translator.translate_recordings(arguments.recordings, transcribers)
+            results = speech_translator.iterate_outcomes(recordings, transcribers)
         for document_id, sentences in zip(document_ids, results, strict=True):
             write_recording(document_id, format_translations(sentences, document_id, output_format, arguments))

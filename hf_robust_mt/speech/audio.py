@@ -1,11 +1,10 @@
-"""Decoding of any audio or video file to blocks of 16 kHz mono samples."""
+"""Decoding of any audio or video file to blocks of 16 kHz mono samples. Sample 0 is time 0 of its `Timeline`."""
 
 __lazy_modules__ = ["av"]
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+import logging
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
-from pathlib import Path
 from typing import Any
 
 import av
@@ -13,100 +12,107 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.extras import check_speech_extra
-from hf_robust_mt.speech.truncation import MIN_PLACEHOLDER_SIZE, is_truncated
+from hf_robust_mt.speech.containers import has_incomplete_end
+from hf_robust_mt.speech.recordings import Recording, RecordingSource, create_recordings, get_stated_duration
+from hf_robust_mt.speech.timeline import Timeline
+
+logger = logging.getLogger(__name__)
 
 type Samples = NDArray[np.float32]
 
 SAMPLE_RATE = 16_000
 BLOCK_SAMPLE_COUNT = 30 * SAMPLE_RATE
-MAX_DURATION_SECONDS = 24 * 3600
 # Encoders pad a stream, so its stated duration can exceed its samples by this much.
 DURATION_TOLERANCE_SECONDS = 0.25
-EXACT_DURATION_FORMATS = ("flac", "mov", "matroska", "aiff", "nistsphere", "au")
-MIN_MIXED_POWER_FRACTION = 0.01
+# The first count their samples. The duration of the second is reliable, but a whole file can misstate it.
+EXACT_DURATION_FORMATS, STATED_DURATION_FORMATS = ("flac", "nistsphere", "au", "wv", "ape", "tta"), ("mov", "matroska")
+# Dialogue is in the centre of a surround mix.
+CHANNEL_WEIGHTS, DEFAULT_CHANNEL_WEIGHT = {"FC": 3.0, "LFE": 0.1}, 1.0
+MAX_SILENT_POWER_FRACTION, MAX_INVERTED_CORRELATION = 1e-4, -0.5
+MAX_REPORTED_TIME_COUNT = 5
 
 
-@contextmanager
-def open_audio_stream(path: str | Path) -> Iterator[Any]:
-    """Yield the first audio stream. FFmpeg may use no protocol, so a playlist cannot open other inputs."""
-    check_speech_extra()
-    try:
-        with Path(path).open("rb") as file:
-            if file.seekable() and is_truncated(file):
-                raise InputError(f"{path}: the file is truncated. Copy it again.")
-            with av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
-                if not container.streams.audio:
-                    raise InputError(f"{path}: the file has no audio stream.")
-                yield container.streams.audio[0]
-    except av.FFmpegError as error:
+def iterate_audio_blocks(source: RecordingSource) -> Iterator[Samples]:
+    """Gaps in the timestamps and damaged packets become silence, with a warning."""
+    [recording], sample_count = create_recordings([source]), 0
+    damaged_times: list[float] = []
+    with recording.open_parts() as parts:
+        for part in parts:
+            with recording.open_stream(part) as stream:
+                timeline, start = Timeline(stream), sample_count / SAMPLE_RATE
+                for block in _convert_frames(timeline.iterate_frames()):
+                    recording.check_duration(start + timeline.position)
+                    sample_count += len(block)
+                    yield block
+                damaged_times += [start + time for time in timeline.damaged_times]
+                is_cut = _check_end(timeline, recording) or has_incomplete_end(part)
+    if damaged_times:
+        logger.warning("warning: %s: audio is damaged or missing at %s", recording.name, format_times(damaged_times))
+    if is_cut:
+        end_time = format_times([sample_count / SAMPLE_RATE])
+        logger.warning("warning: %s: the audio breaks off at %s; the file may be truncated", recording.name, end_time)
+
+
+def format_times(times: Sequence[float]) -> str:
+    """List the first of the ascending `times`, at most one per second."""
+    distinct_times = [next(group) for _, group in groupby(times, key=int)]
+    text = ", ".join(f"{time:.1f} s" for time in distinct_times[:MAX_REPORTED_TIME_COUNT])
+    return text + (f" and {count} later times" if (count := len(distinct_times) - MAX_REPORTED_TIME_COUNT) > 0 else "")
+
+
+def convert_sample_rate(samples: Samples, rate: int) -> Samples:
+    """Resample from `SAMPLE_RATE`, for a model that expects another."""
+    if rate == SAMPLE_RATE:
+        return samples
+    frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+    frame.sample_rate = SAMPLE_RATE
+    return np.concatenate(list(_convert_frames([frame], rate)))
+
+
+def _convert_frames(frames: Iterable[Any], rate: int = SAMPLE_RATE) -> Iterator[Samples]:
+    """A float among `frames` is seconds of silence. A resampler accepts one input format, which a stream can change."""
+    for frame_format, group in groupby(frames, key=_get_frame_format):
+        if frame_format is None:
+            sample_count = round(sum(group) * rate)
+            for start in range(0, sample_count, BLOCK_SAMPLE_COUNT):
+                yield np.zeros(min(BLOCK_SAMPLE_COUNT, sample_count - start), np.float32)
+            continue
+        resampler = av.AudioResampler("flt", rate=rate, frame_size=BLOCK_SAMPLE_COUNT)
+        for block in chain.from_iterable(map(resampler.resample, chain(group, [None]))):  # None flushes.
+            samples = np.nan_to_num(np.asarray(block.to_ndarray(), np.float32), posinf=0, neginf=0)
+            yield _mix_channels(samples.reshape(block.samples, -1), [item.name for item in block.layout.channels])
+
+
+def _get_frame_format(frame: Any) -> tuple[str, str, int] | None:
+    return None if isinstance(frame, float) else (frame.format.name, frame.layout.name, frame.sample_rate)
+
+
+def _mix_channels(samples: Samples, channel_names: Sequence[str]) -> Samples:
+    """Average (sample_count, channel_count) over the channels that are not silent, each in the loudest's polarity."""
+    if len(channel_names) == 1:
+        return samples[:, 0]
+    products = samples.T @ samples
+    powers = products.diagonal()
+    is_inverted = products[powers.argmax()] < MAX_INVERTED_CORRELATION * np.sqrt(powers) * np.sqrt(powers.max())
+    weights = np.array([CHANNEL_WEIGHTS.get(name, DEFAULT_CHANNEL_WEIGHT) for name in channel_names], np.float32)
+    weights *= powers >= MAX_SILENT_POWER_FRACTION * powers.max()
+    return samples @ (np.where(is_inverted, -weights, weights) / weights.sum())
+
+
+def _check_end(timeline: Timeline, recording: Recording) -> bool:
+    """Raise `InputError` if the stream is certainly incomplete, and return whether it probably is."""
+    stream, end_time = timeline.stream, timeline.position
+    format_name, stated_duration = stream.container.format.name.partition(",")[0], get_stated_duration(stream)
+    if not end_time and timeline.has_damaged_end:
+        raise InputError(f"{recording.name}: no packet of the audio can be decoded. The file is corrupt or encrypted.")
+    is_short = end_time < stated_duration - DURATION_TOLERANCE_SECONDS
+    # An MP3 file has a start time if it has a header that counts its frames. Damage hides an unknown number of them.
+    has_frame_count = format_name == "mp3" and bool(stream.start_time)
+    if is_short and (format_name in EXACT_DURATION_FORMATS or (has_frame_count and not timeline.damaged_times)):
         raise InputError(
-            f"{path}: cannot decode the audio ({error.strerror}). The file is truncated, corrupt or not audio."
-        ) from error
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the file: {error.strerror}.") from error
-
-
-def read_stated_duration(path: str | Path) -> float:
-    """Return the seconds in the header, or 0 if it has none. An unreadable or over-long file raises `InputError`."""
-    if Path(path).is_fifo():
-        return 0.0
-    with open_audio_stream(path) as stream:
-        return _get_duration(stream, path)
-
-
-def check_recordings(paths: Iterable[str | Path]) -> None:
-    for path in paths:
-        read_stated_duration(path)
-
-
-def iterate_audio_blocks(path: str | Path) -> Iterator[Samples]:
-    with open_audio_stream(path) as stream:
-        sample_count = 0
-        # A resampler accepts one input format, and joined MP3 files can change theirs.
-        frames = _iterate_frames(stream, path)
-        for _, group in groupby(frames, key=lambda frame: (frame.format.name, frame.layout.name, frame.sample_rate)):
-            resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, frame_size=BLOCK_SAMPLE_COUNT)
-            for block in chain.from_iterable(map(resampler.resample, chain(group, [None]))):  # None flushes.
-                sample_count += block.samples
-                _check_duration(sample_count / SAMPLE_RATE, path)
-                yield _mix_channels(np.asarray(block.to_ndarray(), np.float32).reshape(block.samples, -1))
-
-
-def _mix_channels(samples: Samples) -> Samples:
-    """Reduce (sample_count, channel_count) to the mean, or to the loudest channel where the mean loses most of it."""
-    samples = np.nan_to_num(samples, posinf=0, neginf=0)
-    mean, powers = samples.mean(axis=1), np.square(samples).sum(axis=0)
-    return mean if np.square(mean).sum() >= MIN_MIXED_POWER_FRACTION * powers.max() else samples[:, powers.argmax()]
-
-
-def _iterate_frames(stream: Any, path: str | Path) -> Iterator[Any]:
-    format_name, stated_duration, end_time = stream.container.format.name, _get_duration(stream, path), 0.0
-    for packet in stream.container.demux(stream):
-        # Tags between or after MP3 frames arrive as invalid packets.
-        with suppress(av.InvalidDataError) if format_name == "mp3" else nullcontext():
-            for frame in packet.decode():
-                end_time = max(end_time, frame.time or 0) + frame.samples / frame.sample_rate
-                yield frame
-    # Other durations are estimates. An MP3 file has a start time if it has a header that counts its frames.
-    is_exact = format_name.startswith(EXACT_DURATION_FORMATS) or (format_name == "mp3" and stream.start_time)
-    if is_exact and end_time < stated_duration - DURATION_TOLERANCE_SECONDS:
-        raise InputError(
-            f"{path}: the audio ends after {end_time:.1f} of {stated_duration:.1f} seconds. "
+            f"{recording.name}: the audio ends after {end_time:.1f} of {stated_duration:.1f} seconds. "
             "The file is truncated; copy it again."
         )
-
-
-def _get_duration(stream: Any, path: str | Path) -> float:
-    duration = float((stream.duration or 0) * stream.time_base)
-    if not duration and len(stream.container.streams) == 1:
-        duration = (stream.container.duration or 0) / av.time_base
-    if duration * (stream.cctx.bit_rate or 0) / 8 > max(MIN_PLACEHOLDER_SIZE, 2 * stream.container.size):
-        return 0.0
-    _check_duration(duration, path)
-    return duration
-
-
-def _check_duration(seconds: float, path: str | Path) -> None:
-    if seconds > MAX_DURATION_SECONDS:
-        raise InputError(f"{path}: the recording is longer than 24 hours. Split it.")
+    if has_frame_count or (is_short and format_name in STATED_DURATION_FORMATS):
+        return is_short
+    return timeline.has_damaged_end and not stream.cctx.name.startswith("pcm")  # A last PCM packet is often short.

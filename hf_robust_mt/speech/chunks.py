@@ -1,8 +1,8 @@
 """Cutting of a recording at pauses, into chunks that a recogniser takes whole."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,24 @@ class AudioChunk:
     def duration(self) -> float:
         return len(self.samples) / SAMPLE_RATE
 
+    def split_at_frames(self, cuts: Sequence[int]) -> "list[AudioChunk]":
+        return [
+            AudioChunk(
+                self.samples[start * FRAME_SAMPLE_COUNT : stop * FRAME_SAMPLE_COUNT],
+                self.start + start * FRAME_SECONDS,
+                self.is_speech[start:stop],
+                self.is_first and start == 0,
+            )
+            for start, stop in pairwise([0, *cuts, len(self.is_speech)])
+        ]
+
+    def split_in_two(self) -> "list[AudioChunk]":
+        """Cut at the longest pause in the middle half, or else at its quietest frame."""
+        margin = len(self.is_speech) // 4
+        frames = self.samples[margin * FRAME_SAMPLE_COUNT : -margin * FRAME_SAMPLE_COUNT]
+        powers = np.square(frames.reshape(-1, FRAME_SAMPLE_COUNT)).sum(axis=1)
+        return self.split_at_frames([_find_longest_pause(self.is_speech, margin) or margin + int(powers.argmin())])
+
 
 def iterate_chunks(
     blocks: Iterable[tuple[Samples, NDArray[np.float32]]], *, max_seconds: float
@@ -57,11 +75,32 @@ def iterate_chunks(
             frames, probabilities, offset = frames[stop:], probabilities[stop:], offset + stop
 
 
+def find_phrase_cuts(is_speech: NDArray[np.bool], min_frame_count: int) -> list[int]:
+    """Return the frames that cut a chunk at its longest pauses, into phrases of at least `min_frame_count` frames."""
+    if (cut := _find_longest_pause(is_speech, min_frame_count)) is None:
+        return []
+    later_cuts = find_phrase_cuts(is_speech[cut:], min_frame_count)
+    return [*find_phrase_cuts(is_speech[:cut], min_frame_count), cut, *(cut + frame for frame in later_cuts)]
+
+
+def _find_longest_pause(is_speech: NDArray[np.bool], margin: int) -> int | None:
+    """Return the middle of the longest pause that is at least `margin` frames from both ends."""
+    starts, stops = _find_runs(~is_speech)
+    middles = (starts + stops) // 2
+    is_inside = (starts > 0) & (stops < len(is_speech)) & (middles >= margin) & (middles <= len(is_speech) - margin)
+    return int(middles[((stops - starts) * is_inside).argmax()]) if is_inside.any() else None
+
+
+def _find_runs(flags: NDArray[np.bool]) -> NDArray[np.intp]:
+    """Return the starts and the stops (2, run_count) of the runs of True."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).T
+
+
 def _find_chunk_end(probabilities: NDArray[np.float32], max_frame_count: int) -> int:
     """Return the frame count of the chunk that starts at the first frame."""
     is_last = len(probabilities) <= max_frame_count
     is_pause = probabilities[:max_frame_count] <= SPEECH_THRESHOLD
-    starts, stops = np.flatnonzero(np.diff(is_pause, prepend=False, append=False)).reshape(-1, 2).T
+    starts, stops = _find_runs(is_pause)
     lengths = stops - starts
     is_final = (lengths >= LONG_PAUSE_FRAME_COUNT) | (is_last & (stops == len(is_pause)))
     if is_final.any():

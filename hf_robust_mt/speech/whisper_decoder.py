@@ -13,11 +13,16 @@ type AttentionObserver = Callable[[int, Tensor, Tensor], None]
 
 
 class WhisperScorer:
-    """`encoder_states` is (chunk_count, frame_count, hidden_size). No method modifies a tensor of the state."""
+    """No method modifies a tensor of the state.
 
-    def __init__(self, model: PreTrainedModel, encoder_states: Tensor) -> None:
+    Args:
+        encoder_states: (chunk_count, frame_count, hidden_size).
+        text_token_count: the tokens to score. By default those up to end-of-text, which the control tokens follow.
+    """
+
+    def __init__(self, model: PreTrainedModel, encoder_states: Tensor, text_token_count: int | None = None) -> None:
         self.model, self.decoder = model, model.get_decoder()
-        self.text_token_count = model.config.eos_token_id + 1  # Language, task and time tokens follow.
+        self.text_token_count = text_token_count or model.config.eos_token_id + 1
         self.memory = [self._project_states(layer.encoder_attn, encoder_states) for layer in self.decoder.layers]
         self.cache = [(keys[:, :, :0], values[:, :, :0]) for keys, values in self.memory]
 
@@ -28,7 +33,22 @@ class WhisperScorer:
             scorer.select_rows(*[torch.tensor(chunk_rows, device=self.model.device)] * 2)
         return scorer
 
-    def consume_tokens(self, token_ids: Tensor, observe_attention: AttentionObserver | None = None) -> Tensor:
+    def score_first_token(self, start_token_id: int, audio_mask: Tensor | None = None) -> Tensor:
+        """Consume the start token, and return the logits (chunk_count, view_count, vocabulary_size) of the next.
+
+        Args:
+            audio_mask: (chunk_count, view_count, frame_count), True at the frames that each view attends to.
+        """
+        chunk_count, view_count = len(self.memory[0][0]), 1 if audio_mask is None else audio_mask.shape[1]
+        rows = torch.arange(chunk_count, device=self.model.device).repeat_interleave(view_count)
+        self.select_rows(rows, None)
+        mask = None if audio_mask is None else audio_mask[:, None]
+        states = self.consume_tokens(torch.full_like(rows, start_token_id)[:, None], audio_mask=mask)
+        return self.model.proj_out(states[:, 0]).float().view(chunk_count, view_count, -1)
+
+    def consume_tokens(
+        self, token_ids: Tensor, observe_attention: AttentionObserver | None = None, audio_mask: Tensor | None = None
+    ) -> Tensor:
         """Map (row_count, length) to the final states (row_count, length, hidden_size)."""
         start, length = self.cache[0][0].shape[2], token_ids.shape[1]
         states = self.decoder.embed_tokens(token_ids) + self.decoder.embed_positions.weight[start : start + length]
@@ -47,7 +67,7 @@ class WhisperScorer:
             queries = self._split_heads(layer.encoder_attn.q_proj(inputs))
             if observe_attention is not None:
                 observe_attention(index, queries, keys)
-            states = states + self._attend(layer.encoder_attn, queries, keys, values).view_as(states)
+            states = states + self._attend(layer.encoder_attn, queries, keys, values, audio_mask).view_as(states)
             states = states + layer.fc2(layer.activation_fn(layer.fc1(layer.final_layer_norm(states))))
         self.cache = cache
         return self.decoder.layer_norm(states)

@@ -9,23 +9,18 @@ from torch import Tensor
 
 from hf_robust_mt.speech.whisper_decoder import WhisperScorer
 
-SECONDS_PER_STATE = 0.02
 MEDIAN_FILTER_WIDTH = 7
 
 
 def align_tokens(
-    scorer: WhisperScorer, token_ids: Sequence[int], duration: float
-) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
-    """Return the start time and the log-probability of each token after the first.
+    scorer: WhisperScorer, token_ids: Sequence[int], state_count: int, alignment_heads: Sequence[Sequence[int]]
+) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """Return the first encoder state and the log-probability of each token after the first.
 
     Args:
         scorer: holds one chunk, and has consumed the prompt up to `token_ids[0]`.
+        alignment_heads: pairs of a layer and a head.
     """
-    config, state_count = scorer.model.config, max(1, int(duration / SECONDS_PER_STATE))
-    layers, heads = range(config.decoder_layers // 2, config.decoder_layers), range(config.decoder_attention_heads)
-    # A model that names no alignment heads uses its upper half.
-    alignment_heads = getattr(scorer.model.generation_config, "alignment_heads", None)
-    alignment_heads = alignment_heads or [(layer, head) for layer in layers for head in heads]
     attention_maps = []
 
     def observe_attention(layer_index: int, queries: Tensor, keys: Tensor) -> None:
@@ -40,7 +35,7 @@ def align_tokens(
     weights = (weights - weights.mean(dim=1, keepdim=True)) / (weights.std(dim=1, keepdim=True, correction=0) + 1e-9)
     weights = torch.nn.functional.pad(weights.mean(dim=0), [MEDIAN_FILTER_WIDTH // 2] * 2, "replicate")
     similarities = weights.unfold(1, MEDIAN_FILTER_WIDTH, 1).median(dim=-1).values
-    return find_monotonic_path(similarities.cpu().numpy()) * SECONDS_PER_STATE, log_probabilities.cpu().numpy()
+    return find_monotonic_path(similarities.cpu().numpy()), log_probabilities.cpu().numpy()
 
 
 def find_monotonic_path(similarities: NDArray[np.floating]) -> NDArray[np.int64]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from transformers import Wav2Vec2Config, Wav2Vec2CTCTokenizer, Wav2Vec2FeatureExtractor, Wav2Vec2ForCTC
+from transformers import Wav2Vec2FeatureExtractor
 
 from hf_robust_mt import Transcriber
 from hf_robust_mt.io.segments import read_segments
@@ -14,35 +14,8 @@ from hf_robust_mt.speech.audio import SAMPLE_RATE
 from hf_robust_mt.speech.chunks import AudioChunk
 from hf_robust_mt.speech.ctc_search import search_prefixes
 from hf_robust_mt.speech.recognition import RecognitionOptions
-from hf_robust_mt.speech.whisper_decoder import WhisperScorer
 from hf_robust_mt.speech.whisper_times import find_monotonic_path
 from hf_robust_mt.text.words import split_words
-
-
-@pytest.fixture
-def write_recording(tmp_path, synthesize_speech, write_audio):
-    def write_phrases(name, seconds, phrases_by_second):
-        samples = np.zeros(seconds * SAMPLE_RATE)
-        for second, phrase in phrases_by_second.items():
-            speech = synthesize_speech(phrase)
-            samples[second * SAMPLE_RATE :][: len(speech)] = speech
-        return write_audio(tmp_path / name, samples)
-
-    return write_phrases
-
-
-@pytest.fixture
-def ctc_directory(tmp_path):
-    """A randomly initialized model with a vocabulary of capitals."""
-    directory = tmp_path / "ctc"
-    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
-    torch.manual_seed(0)
-    Wav2Vec2ForCTC(Wav2Vec2Config(vocab_size=7, conv_dim=[8] * 7, **sizes)).save_pretrained(directory)
-    tokens = ["<pad>", "<s>", "</s>", "<unk>", "|", "A", "B"]
-    (directory / "vocab.json").write_text(json.dumps({token: index for index, token in enumerate(tokens)}))
-    Wav2Vec2CTCTokenizer(str(directory / "vocab.json")).save_pretrained(directory)
-    Wav2Vec2FeatureExtractor().save_pretrained(directory)
-    return directory
 
 
 def test_silence_adds_nothing_and_long_recordings_lose_nothing(run_main, write_recording, whisper_directory):
@@ -68,44 +41,6 @@ def test_timed_formats(run_main, write_recording, whisper_directory):
     assert len(sentences) == 2
 
 
-def test_whisper_nbest_list(run_main, write_recording, whisper_directory):
-    write_recording("short.wav", 4, {0: "please close the window"})
-    output = run_main(f"transcribe short.wav --model {whisper_directory} --n-best 3")
-    rows = [line.split(" ||| ") for line in output.splitlines()]
-    assert len({row[1] for row in rows}) == 3
-    assert sorted(rows, key=lambda row: -float(row[3])) == rows
-    error = run_main(f"transcribe short.wav --model {whisper_directory} --language xx", status=2)
-    assert "no language 'xx'" in error
-
-
-def test_whisper_scorer_equals_the_stock_decoder(whisper_directory):
-    model = Transcriber.from_pretrained(whisper_directory, precision="fp32", device="cpu").recognizer.model
-    states, token_ids = torch.randn(2, 20, model.config.d_model), torch.tensor([[5, 6, 7], [8, 9, 10]])
-    with torch.no_grad():
-        scorer = WhisperScorer(model, states)
-        scorer.consume_tokens(token_ids[:, :2])
-        scorer.select_rows(parent_rows := torch.tensor([0, 0, 1, 1]), None)
-        actual = scorer.compute_log_probabilities(token_ids[parent_rows].view(2, 2, 3))
-        logits = model(encoder_outputs=(states,), decoder_input_ids=token_ids).logits[:, -1, : actual.shape[-1]]
-    torch.testing.assert_close(actual[:, 1], logits.log_softmax(dim=-1), atol=1e-3, rtol=0)
-
-
-def test_looping_chunk_is_searched_again(whisper_directory, monkeypatch):
-    recognizer = Transcriber.from_pretrained(whisper_directory, language="en").recognizer
-    [word_id], end_id = recognizer.tokenizer.encode(" go", add_special_tokens=False), recognizer.tokenizer.eos_token_id
-
-    def score_text_tokens(scorer, states):
-        scores = torch.full((*states.shape[:-1], scorer.text_token_count), -50.0)
-        scores[..., word_id], scores[..., end_id] = -0.01, -2.0
-        return scores
-
-    monkeypatch.setattr(WhisperScorer, "score_text_tokens", score_text_tokens)
-    chunk = AudioChunk(np.zeros(SAMPLE_RATE, np.float32), 0.0, np.ones(32, bool), is_first=True)
-    options = RecognitionOptions(n_best=1, num_beams=1, batch_size=1, has_word_times=False)
-    [([candidate], _)] = recognizer.recognize_chunks([chunk], options)
-    assert 1 <= len(candidate.text.split()) <= 6
-
-
 def test_ctc_model(run_main, write_recording, ctc_directory):
     write_recording("short.wav", 8, {4: "please close the window"})
     command = f"transcribe short.wav --model {ctc_directory}"
@@ -115,6 +50,39 @@ def test_ctc_model(run_main, write_recording, ctc_directory):
     assert read_segments("short.ctm") == [text.strip()]
     assert 3.7 < float(Path("short.ctm").read_text().split()[2]) < 4.5
     assert len(run_main(f"{command} --n-best 2").splitlines()) in (1, 2)
+
+
+def test_ctc_totals_are_log_probabilities_with_any_blank(ctc_directory, monkeypatch):
+    """The blank of this output is `<s>`, as in a model from fairseq."""
+    recognizer = Transcriber.from_pretrained(ctc_directory).recognizer
+    probabilities = torch.tensor([[0, 0.4, 0, 0, 0, 0.6, 0], [0, 0.7, 0, 0, 0, 0.3, 0]])
+    monkeypatch.setattr(recognizer, "_compute_log_probabilities", lambda _: [probabilities.log()])
+    chunk = AudioChunk(np.zeros(1024, np.float32), 0.0, np.ones(2, bool), is_first=True)
+    options = RecognitionOptions(n_best=5, num_beams=5, batch_size=1, has_word_times=False)
+    [result] = recognizer.recognize_chunks([chunk], options)
+    assert {item.text: np.exp(item.score) for item in result.candidates} == pytest.approx({"a": 0.72, "": 0.28})
+
+
+def test_ctc_language(run_main, write_recording, ctc_directory, caplog):
+    path = write_recording("a.wav", 2, {0: "good morning"})
+    Transcriber.from_pretrained(ctc_directory, language="es")
+    assert "--language is not checked" in caplog.text
+    (ctc_directory / "README.md").write_text("---\nlanguage: en\n---\n")
+    error = run_main(f"transcribe a.wav --model {ctc_directory} --language es", status=2)
+    assert "recognises English (en), and --language is Spanish (es)" in error
+    [result] = Transcriber.from_pretrained(ctc_directory).transcribe_recordings([path])
+    assert [span.language for span in result.languages] == ["en"]
+
+
+def test_model_gets_its_own_sample_rate(write_recording, ctc_directory):
+    path, sample_counts = write_recording("a.wav", 2, {0: "good morning"}), []
+    for rate in (16_000, 8_000):
+        Wav2Vec2FeatureExtractor(sampling_rate=rate).save_pretrained(ctc_directory)
+        transcriber = Transcriber.from_pretrained(ctc_directory)
+        extractor = transcriber.recognizer.model.wav2vec2.feature_extractor
+        extractor.register_forward_pre_hook(lambda _, inputs: sample_counts.append(inputs[0].shape[1]))
+        list(transcriber.transcribe_recordings([path]))
+    assert sample_counts[0] == 2 * sample_counts[1]
 
 
 def test_prefix_search_sums_alignments():

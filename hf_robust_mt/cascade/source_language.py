@@ -1,0 +1,91 @@
+"""The check of the spoken language against the source language of a translation model."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.language_codes import describe_language, is_same_language
+from hf_robust_mt.language_options import LanguageOptions
+from hf_robust_mt.speech.audio import format_times
+from hf_robust_mt.speech.recognition import LanguageSpan
+from hf_robust_mt.translation.language_tokens import has_language_pair_tokens, list_language_tokens
+from hf_robust_mt.translation.languages import configure_languages
+from hf_robust_mt.translation.translator import Translator
+
+logger = logging.getLogger(__name__)
+
+# Less speech than this in other languages is copied to the output. More means that the model is the wrong one.
+MAX_COPIED_FRACTION = 0.2
+
+
+class SourceLanguage:
+    """The languages that `translate_segments` reads.
+
+    They are known if `code` is given, or if it is a method of a `Translator`, or a `partial` that has one.
+    Without `code`, a model that has a token for each source language is switched to the spoken one.
+    """
+
+    def __init__(self, translate_segments: Callable[..., Any], code: str | None) -> None:
+        translator = _find_translator(translate_segments)
+        self.code = code or (translator and getattr(translator.model.config, "source_language", None))
+        is_multilingual = code is None and translator is not None and has_language_pair_tokens(translator.tokenizer)
+        self._models = (
+            [(item.model, item.tokenizer) for item in translator._adapters] if translator and is_multilingual else []
+        )
+
+    def check_language(self, language: str) -> None:
+        """Raise `InputError` unless text in `language` can be translated."""
+        if not self.accepts_language(language):
+            raise InputError(f"{self._describe_mismatch([language])} Use a model of that language.")
+
+    def check_spans(self, spans: Sequence[LanguageSpan], name: str) -> None:
+        """Raise `InputError` if much of a recording cannot be translated, and warn if a little cannot."""
+        if not (rejected_spans := [span for span in spans if not self.accepts_language(span.language)]):
+            return
+        mismatch = self._describe_mismatch([span.language for span in rejected_spans])
+        rejected_seconds, seconds = (sum(span.end - span.start for span in items) for items in (rejected_spans, spans))
+        if rejected_seconds > MAX_COPIED_FRACTION * seconds:
+            raise InputError(f"{name}: {mismatch} Use a model of that language, or if it is wrong, give --language.")
+        times = format_times([span.start for span in rejected_spans])
+        logger.warning("warning: %s: at %s, %s That text is copied untranslated.", name, times, mismatch)
+
+    def accepts_language(self, language: str | None) -> bool:
+        if language is None or self.code is None or is_same_language(language, self.code):
+            return True
+        return bool(self._models) and all(
+            any(is_same_language(language, code) for code in list_language_tokens(tokenizer))
+            for _, tokenizer in self._models
+        )
+
+    @contextmanager
+    def select_language(self, language: str | None) -> Iterator[None]:
+        """Switch a multilingual model to an accepted `language` while the body runs."""
+        if language is None or not self._models or is_same_language(language, self.code):
+            yield
+            return
+        logger.info("translating from %s", describe_language(language))
+        try:
+            self._configure_models(language)
+            yield
+        finally:
+            self._configure_models(self.code)
+
+    def _configure_models(self, language: str) -> None:
+        for model, tokenizer in self._models:
+            configure_languages(model, tokenizer, LanguageOptions(source_language=language))
+
+    def _describe_mismatch(self, languages: Sequence[str]) -> str:
+        names = " and ".join(dict.fromkeys(map(describe_language, languages)))
+        if self._models:
+            return f"the speech is {names}, for which the translation model has no token."
+        return f"the speech is {names}, and the translation model translates from {describe_language(self.code)}."
+
+
+def _find_translator(function: Any) -> Translator | None:
+    if isinstance(function, partial):
+        return next(filter(None, map(_find_translator, [function.func, *function.args])), None)
+    owner = getattr(function, "__self__", function)
+    return owner if isinstance(owner, Translator) else None
