@@ -27,7 +27,7 @@ _MIXED_PART = r"(?:[A-Za-z]++\d|\d++(?!(?:[AP]M|ST|ND|RD|TH|S)\b)[A-Z]|\d++(?!h\
 _PLAIN_PART = r"(?:[A-Z]++|[0-9]++)(?![A-Za-z0-9])"
 _CODE = rf"""
     (?:{_PLAIN_PART}[-/.]){{0,8}} (?:{_MIXED_PART} | [A-Z]++-[0-9]++(?![a-z]))
-      (?:[-/.](?:{_MIXED_PART}|{_PLAIN_PART}))*+ (?!_)
+      (?:[-/.:](?:{_MIXED_PART}|{_PLAIN_PART}))*+ (?!_)
   | [A-Za-z0-9]++ (?:_++[A-Za-z0-9]++)++  # snake_case
   | (?!Ma?c[A-Z]) [A-Z]*+[a-z]++[A-Z][A-Za-z0-9]*+ (?!\p{{Latin}})  # camelCase
   | [A-Z]{{1,3}}&[A-Z]{{1,3}}\b | [A-Z](?:\+\+|\#) | --[a-z]++(?:-[a-z]++)*+(?<=\s--[a-z-]+)

@@ -24,7 +24,18 @@ TEXTS = {
 SPANS = [
     *("Dvořák", "Łódź", "łódź", "東京", "слон", "m²", "½", "Acme™", "¥500", "< 5", "🍕", "👩‍👩‍👧", "→", "{name}"),
     *("https://example.org/~a/b_(c)?d=1&e=F", "anna.k@example.org", "/usr/bin/run.sh", r"C:\Users\a.txt", "@maria_92"),
-    *("AB-1234", "v2.3.1", "iPhone", "4,827", "3:30", "-5", "47%", "555-123-4567", "12/05/2021"),
+    *(
+        "AB-1234",
+        "v2.3.1",
+        "2021-03-04T10:00:00Z",
+        "iPhone",
+        "4,827",
+        "3:30",
+        "-5",
+        "47%",
+        "555-123-4567",
+        "12/05/2021",
+    ),
 ]
 
 
@@ -119,6 +130,7 @@ def test_trained_model_translates_the_rest_in_any_batch(model_directory):
         "https://a.example/b",
         "Łódź",
         "FBI, CIA",
+        "a + b = c",
         "😀",
         "[♪]",
     ],

@@ -19,7 +19,7 @@ _ELEMENT = regex.compile(
     rf"""
     (?P<mark> {TAG_PATTERN} | (?<![\w*])\*++(?=\p{{L}}) | (?<=\p{{L}})\*++(?![\w*]) )
     | (?P<literal> {LITERAL_PATTERN} ) | <unk> | (?<=\d\.?)[ºª]
-    | (?P<symbol> °[CF]\b | \b[kcm]?m[²³] )
+    | (?P<symbol> °[CF]\b | \b[kcm]?m[²³] | \b[A-Z]{{1,3}}\$ )
     | (?P<word> (?:[µμΩ]|\p{{Latin}}) (?:[\p{{Latin}}\p{{M}}ʻ]|\*++\p{{Latin}})*+
         | (?!ʼ)\p{{L}}[[\p{{L}}\p{{M}}]--\p{{Latin}}]*+ )
       (?P<attachment> (?<=\p{{Latin}}) (?: [™®℠] | \p{{No}}[\p{{No}}\p{{Latin}}]*+ ) )?
@@ -33,13 +33,14 @@ _ASIDE = regex.compile(r"(?<![\p{Latin}\d_/=-])(?:\(([^()]++)\)|\[([^\[\]]++)\])
 _INNER_CAPITAL_OR_PERIOD = regex.compile(r"\p{L}\p{Lu}|\.\p{L}|--|[:;]-?[DP]")
 # A month, a century, a decade or a discount, which other languages name or count differently.
 CONVERTED_UNIT = regex.compile(r"\s?(?:[月월折成]|世[纪紀]|年代)")
+_FORMULA = regex.compile(r"(?=.*\p{Sm})(?:\P{L}|\p{Latin}(?!\p{L}))*+")  # Its only letters are variables.
 _SENTENCE_START = regex.compile(r"(?r)(?:^|[:\"“«¿¡—])\W*")
 _PUNCTUATION_EQUIVALENTS = {
     **dict.fromkeys("‘’‚‛ʼ´`′‹›", "'"),
     **dict.fromkeys("“”„‟«»″「」『』《》〈〉", '"'),
     **dict.fromkeys("‐‑‒–—―", "-"),
-    **dict.fromkeys("¿¡", ""),
-    **dict(zip("。、・،؟؛।", ".,-,?;.", strict=True)),
+    **dict.fromkeys("¿¡\xad\ufeff\u2060", ""),
+    **dict(zip("。、・،؟؛।\u200b", ".,-,?;. ", strict=True)),
 }
 _NEXT_NAME = regex.compile(r"(?P<separator>[ '’-])(?P<word>\p{Lu}[\p{Ll}\p{M}]*+)")
 _PREVIOUS_NAME = regex.compile(r"(?r)(?<!\w)(?P<word>\p{Lu}[\p{Ll}\p{M}]*)(?P<separator>[ '’-])")
@@ -83,6 +84,8 @@ class SpanFinder:
         return self._extend_names(sentence, spans)
 
     def has_translatable_word(self, sentence: str, spans: list[Span]) -> bool:
+        if _FORMULA.fullmatch(sentence):
+            return False
         for span in reversed(spans):
             if span.kind not in {SpanKind.LOANWORD, SpanKind.ASIDE}:
                 sentence = f"{sentence[: span.start]} {sentence[span.end :]}"
