@@ -44,4 +44,12 @@ NUMBER_PATTERN = r"""
 PATTERN_FLAGS = regex.VERBOSE | regex.VERSION1
 LITERAL = regex.compile(LITERAL_PATTERN, PATTERN_FLAGS)
 NUMBER = regex.compile(NUMBER_PATTERN, PATTERN_FLAGS)
-LITERAL_OR_NUMBER = regex.compile(f"{LITERAL_PATTERN}|{NUMBER_PATTERN}", PATTERN_FLAGS)
+# What a cut of a sentence must leave whole: also a number with its symbol, and a full name with a non-ASCII letter.
+INDIVISIBLE_TEXT = regex.compile(
+    rf"""
+    {LITERAL_PATTERN} | (?:\p{{S}}\ ?)? {NUMBER_PATTERN} (?:\ ?[\p{{S}}%])?
+    | (?<=\s) (?=(?:\p{{Lu}}\w*+\ ){{0,2}}[A-Za-z]*+[\p{{Latin}}--\p{{ASCII}}])
+      \p{{Lu}}\w*+ (?:\ \p{{Lu}}\w*+){{1,2}}
+    """,
+    PATTERN_FLAGS,
+)

@@ -10,7 +10,7 @@ from itertools import accumulate
 import regex
 from icu4py.breakers import CharacterBreaker, WordBreaker
 
-from hf_robust_mt.text.literals import LITERAL_OR_NUMBER
+from hf_robust_mt.text.literals import INDIVISIBLE_TEXT
 from hf_robust_mt.text.scripts import UNSPACED_RANGES
 from hf_robust_mt.text.sentence_boundaries import iterate_sentence_ends
 
@@ -18,6 +18,7 @@ _UNSPACED_SCRIPTS = rf"{UNSPACED_RANGES}\u3000-\u303f\uff01-\uff60"  # With thei
 # A run without whitespace counts as one word per 32 characters, which bounds the length of a segment.
 _WORD = regex.compile(rf"[{_UNSPACED_SCRIPTS}]|[^\s{_UNSPACED_SCRIPTS}]{{1,32}}")
 _UNSPACED_CHARACTER = regex.compile(f"[{_UNSPACED_SCRIPTS}]")
+_UNSPACED_RUN = regex.compile(f"[{UNSPACED_RANGES}]+")
 _DICTIONARY_SCRIPT = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 # The characters on each side of a cut that are searched for a word boundary.
 CUT_CONTEXT_LENGTH = 32
@@ -48,8 +49,11 @@ def split_long_sentence(sentence: str, *, max_word_count: int, chunk_word_count:
 
 
 def split_at_offsets(text: str, offsets: Sequence[int]) -> list[str]:
-    """Cut near each of `offsets`, but not inside an address, a code, a number, a Thai word or a grapheme."""
-    spans = [match.span() for match in LITERAL_OR_NUMBER.finditer(text)]
+    """Cut near each of `offsets`, but not inside an address, a number, a name, a Thai word or a grapheme."""
+    spans = [match.span() for match in INDIVISIBLE_TEXT.finditer(text)]
+    runs = [match.span() for match in _UNSPACED_RUN.finditer(text)]
+    if 2 * sum(end - start for start, end in runs) < len(text):  # They are quoted in text of another script.
+        spans = sorted(spans + runs)
     cuts = set()
     for offset in (_find_word_boundary(text, offset) for offset in offsets):
         index = bisect_left(spans, (offset,))

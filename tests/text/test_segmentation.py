@@ -69,6 +69,12 @@ def test_chunks_keep_units_whole(unit):
     assert sum(chunk.count(unit) for chunk in chunks) == 60
 
 
+@pytest.mark.parametrize("span", ["東京大学", "São Paulo", "Antonín Leopold Dvořák", "< 5", "25 %"])
+def test_chunks_keep_protected_spans_whole(span):
+    chunks = split_long_sentence(f"we all saw {span} and then " * 40, max_word_count=9, chunk_word_count=9)
+    assert sum(chunk.count(span) for chunk in chunks) == 40
+
+
 def test_joining_omits_empty_sentences_and_spaces_in_chinese():
     assert join_sentences(["a.", "", "你好。", "再见"]) == "a. 你好。再见"
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_robust_mt import RobustMTConfig, RobustMTForConditionalGeneration, TokenizerConfig, Translator, train_tokenizer
-from hf_robust_mt.text.literals import LITERAL, LITERAL_OR_NUMBER
+from hf_robust_mt.text.literals import INDIVISIBLE_TEXT, LITERAL
 from hf_robust_mt.translation.candidates import Candidate
 from hf_robust_mt.translation.protection.number_forms import iterate_number_patterns
 from hf_robust_mt.translation.protection.number_words import NumberWords
@@ -260,7 +260,7 @@ def test_ordinary_text_is_no_literal(text):
 @pytest.mark.parametrize("unit", ["a.", "1-", "A-", "a_", "<a ", "/", "{", "1 ", "a@", "www.", "`a"])
 def test_literal_patterns_take_linear_time(unit):
     """At this length, a quadratic pattern would not finish."""
-    assert sum(len(match[0]) for match in LITERAL_OR_NUMBER.finditer(unit * 30_000, timeout=20)) <= len(unit) * 30_000
+    assert sum(len(match[0]) for match in INDIVISIBLE_TEXT.finditer(unit * 30_000, timeout=20)) <= len(unit) * 30_000
 
 
 @pytest.fixture(scope="module")
