@@ -3,7 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.delimited import CSV_SAMPLE_LINE_COUNT, iterate_csv_rows, select_delimiter
+from hf_robust_mt.io.delimited import (
+    CSV_SAMPLE_LINE_COUNT,
+    count_equally_split_rows,
+    iterate_csv_rows,
+    parse_sample_rows,
+    select_delimiter,
+)
 from hf_robust_mt.io.formats import CSV, FORMATS_BY_EXTENSION, JSON, JSON_LINES, NBEST, TEXT, TSV
 from hf_robust_mt.io.json_lines import iterate_values
 from hf_robust_mt.io.lines import LineReader
@@ -32,7 +38,7 @@ def read_excluded_lines(specification: str) -> list[str]:
 def _read_rows(reader: LineReader, specification: InputSpecification) -> Iterable[str]:
     reader.check_line_endings()
     if (file_format := detect_format(reader, specification)) in (TEXT, TSV, NBEST):
-        return reader
+        return _add_delimited_rows(list(reader))
     if file_format in (JSON, JSON_LINES):
         return ["\t".join(_iterate_strings(value)) for _, value in iterate_values(reader, specification.name)]
     if file_format is CSV:
@@ -43,6 +49,16 @@ def _read_rows(reader: LineReader, specification: InputSpecification) -> Iterabl
     if file_format.reader is None:
         raise create_format_error(file_format, specification)
     return SegmentSource(file_format, file_format.reader(reader, specification)).segments
+
+
+def _add_delimited_rows(lines: list[str]) -> list[str]:
+    """Text whose lines all have equally many commas or semicolons can be a table under another extension."""
+    line_count = sum(map(bool, map(str.strip, lines)))
+    for delimiter in ";,":
+        rows = parse_sample_rows(lines, delimiter, skips_spaces=True)
+        if count_equally_split_rows(rows) == line_count > 1:
+            return [*lines, *map("\t".join, rows)]
+    return lines
 
 
 def _iterate_strings(value: object) -> Iterator[str]:

@@ -95,8 +95,12 @@ def _resolve_keys(tables: list[NgramTable], blocks: Sequence[NDArray[np.int32]],
     scores = np.zeros(len(token_ids), np.float32)
     scores[token_ids != START_ID] = score_ngrams(tables[: order - 1], token_ids) / math.log(10)
     table, word_count = tables[order - 2], len(tables[0].keys)
-    positions, values = np.searchsorted(table.keys, prefix_keys), (prefix_keys, scores[order - 2 :: order - 1], 0)
-    tables[order - 2] = NgramTable(*(np.insert(old, positions, new) for old, new in zip(table, values, strict=True)))
+    positions = np.searchsorted(table.keys, prefix_keys)
+    tables[order - 2] = NgramTable(
+        np.insert(table.keys, positions, prefix_keys),
+        np.insert(table.log_probabilities, positions, scores[order - 2 :: order - 1]),
+        np.insert(table.backoffs, positions, 0),
+    )
     if order - 1 < len(tables):  # The keys of the next table contain the indices of this one.
         next_keys = tables[order - 1].keys
         shifts = np.searchsorted(positions, next_keys // word_count, side="right")

@@ -64,6 +64,8 @@ OTHER_PAIRS = [("está Ana", "Ana?"), ("Hay gatos aquí.", "Cats are here."), ("
         ("test.txt", "{target}"),
         ("test.txt", "talk 1 ana {id}.0 {id}.5 <o> {source}"),
         ("test.txt", "{id}\n00:00:0{id},000 --> 00:00:0{id},500\n{source}\n"),
+        ("test.txt", "{source};{target}"),
+        ("test.txt", '{id},"{source}"'),
         ("test.tsv", "{id}\t{source}\t{target}"),
         ("test.csv", '{id},"{source}",x'),
         ("test.jsonl", '{{"id": {id}, "translation": {{"es": "{source}", "en": "{target}"}}}}'),
