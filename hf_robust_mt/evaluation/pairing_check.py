@@ -44,21 +44,22 @@ def check_transcript_pairing(
 
     indices = np.linspace(0, count - 1, min(count, SAMPLE_SEGMENT_COUNT), dtype=int).tolist()
     sample = {index: _split_start(hypotheses[index]) for index in indices}
-    sample = {index: words for index, words in sample.items() if len(words) >= MIN_WORD_COUNT}
+    sample = {index: words for index, words in sample.items() if words}
     similarities = {
         index: Indel.normalized_similarity(words, split_transcript(index)) for index, words in sample.items()
     }
     matches = {}
-    for index in (index for index, similarity in similarities.items() if similarity < LOW_SIMILARITY):
+    long_indices = [index for index, words in sample.items() if len(words) >= MIN_WORD_COUNT]
+    for index in (index for index in long_indices if similarities[index] < LOW_SIMILARITY):
         candidates = {other: split_transcript(other) for other in _list_candidates(index, count)}
         rows = extract(sample[index], candidates, scorer=Indel.normalized_similarity, score_cutoff=HIGH_SIMILARITY)
         if rows:
             matches[index] = [row[2] for row in rows]
     prefix = f"{hypothesis_name} and {transcript_name} are not aligned"
-    if _is_misaligned(matches, len(sample)):
+    if _is_misaligned(matches, len(long_indices)):
         index, (other, *_) = next(iter(matches.items()))
         raise InputError(
-            f"{prefix}: {len(matches)} of {len(sample)} sampled segments match another transcript than their own, "
+            f"{prefix}: {len(matches)} of {len(long_indices)} sampled segments match another transcript than their own, "
             f"such as segment {index + 1}, which matches transcript {other + 1}. {REMEDY}"
         )
     chance_similarities = [

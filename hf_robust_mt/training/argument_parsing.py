@@ -38,7 +38,7 @@ class TrainingSettingsParser(HfArgumentParser):
 
 
 def convert_training_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Check and convert scalars as on the command line. YAML 1.1 reads `1e-3` as a string and `no` as False."""
+    """Check and convert scalars as on the command line. YAML 1.1 reads `no` as False."""
     command_line = [
         f"--{name}={'no' if value is False else value}"
         for name, value in settings.items()

@@ -8,6 +8,7 @@ from hf_robust_mt.io.diagnostics import warn_once
 # A shorter line, such as "Thank you.", occurs in any corpus. UTF-8 bytes count a Han character as three letters.
 MIN_KEY_BYTE_COUNT = 20
 MIN_LONG_LINE_FRACTION, MIN_LINE_FRACTION = 0.01, 0.9
+MAX_NORMALIZED_ROW_COUNT = 1_000_000  # A key takes longer than reading its row, so later rows must match exactly.
 
 
 def warn_about_overlap[Row: tuple[str, ...]](
@@ -17,10 +18,11 @@ def warn_about_overlap[Row: tuple[str, ...]](
 
     Memory is that of the held-out lines.
     """
-    keys = set(map(create_match_key, held_out_lines)) - {""}
-    found_keys = set()
-    for row in rows:
-        if (key := create_match_key(row[column_index])) in keys:
+    keys_by_line = {line: key for line in held_out_lines if (key := create_match_key(line))}
+    keys, found_keys = set(keys_by_line.values()), set()
+    for index, row in enumerate(rows):
+        line = row[column_index]
+        if (key := create_match_key(line) if index < MAX_NORMALIZED_ROW_COUNT else keys_by_line.get(line)) in keys:
             found_keys.add(key)
         yield row
     long_keys = {key for key in keys if len(key.encode()) >= MIN_KEY_BYTE_COUNT}

@@ -3,6 +3,7 @@
 import difflib
 import inspect
 import math
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -166,6 +167,10 @@ class _UniqueKeyLoader(yaml.SafeLoader):
                 raise InputError(f"line {key.start_mark.line + 1} repeats the key {key.value!r}. Merge the two.")
             names.add(key.value)
         return node
+
+
+# YAML 1.1 reads a number such as 5e-2, which has no decimal point, as a string.
+_UniqueKeyLoader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), None)
 
 
 def _parse_yaml(text: str) -> Any:

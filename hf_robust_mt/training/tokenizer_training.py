@@ -50,6 +50,9 @@ class TokenizerConfig:
     segmentations: Sequence[str] = ("subword",)
 
     def __post_init__(self) -> None:
+        for flag in ("keep_source_punctuation", "lowercase_target"):
+            if not isinstance(value := getattr(self, flag), bool):
+                raise InputError(f"{flag} must be true or false, received {value!r}")
         names = self.segmentations
         if not (isinstance(names, list | tuple) and names and all(name in HAN_SEGMENTATIONS for name in names)):
             raise InputError(f"segmentations must be a list of {', '.join(HAN_SEGMENTATIONS)}; received {names!r}")

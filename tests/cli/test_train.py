@@ -161,6 +161,7 @@ def test_bad_option_gives_one_message_and_no_output(run_train_command, task, tmp
         ("phases: [{budget_fraction: 0.5}]", "sum to 1"),
         ("model: {dropout: 0.1", "line 1"),
         ("training: {seed: 1}\ntraining: {max_steps: 2}", "line 2 repeats the key 'training'"),
+        ("tokenizer: {lowercase_target: 'false'}", "lowercase_target must be true or false"),
         ("phases: [{use_noise: 'no'}]", "use_noise must be true or false"),
         ("model: !!python/object/apply:os.getcwd []", "constructor"),
     ],
@@ -175,9 +176,11 @@ def test_bad_recipe_names_the_file_and_the_cause(run_train_command, tmp_path, ca
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
 def test_recipe_accepts_bom_crlf_and_yaml_1_1_scalars(tmp_path, encoding):
-    content = "\ufefftraining:\r\n  learning_rate: 1e-3\r\n  eval_strategy: no\r\n  bf16: no\r\n"
+    content = "\ufefftraining:\r\n  learning_rate: 1e-3\r\n  eval_strategy: no\r\n  bf16: no\r\nnoise: {tau: 5e-2}"
     (tmp_path / "recipe.yaml").write_bytes(content.encode(encoding))
-    settings = load_recipe(str(tmp_path / "recipe.yaml")).training
+    recipe = load_recipe(str(tmp_path / "recipe.yaml"))
+    assert recipe.noise.tau == 0.05
+    settings = recipe.training
     assert (settings["learning_rate"], settings["eval_strategy"], settings["bf16"]) == (1e-3, "no", False)
 
 

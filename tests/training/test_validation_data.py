@@ -7,6 +7,7 @@ import pytest
 
 from hf_robust_mt import InputError
 from hf_robust_mt.evaluation.pairing_check import check_transcript_pairing, check_translation_pairing
+from hf_robust_mt.training import overlap
 from hf_robust_mt.training.corpus import CorpusFiles, load_corpus
 
 REORDERINGS = {
@@ -47,6 +48,13 @@ def test_other_pairing_is_an_error(reorder_lines, line_count):
         check_pairing(reorder_lines(hypotheses), transcripts)
 
 
+def test_reversed_short_segments_are_an_error():
+    transcripts = [f"call contact{index}" for index in range(40)]
+    check_pairing(transcripts, transcripts)
+    with pytest.raises(InputError, match="not aligned"):
+        check_pairing(transcripts[::-1], transcripts)
+
+
 @pytest.mark.parametrize("word_count", [30, 500])
 @pytest.mark.parametrize("line_count", [1, 8, 40, 200])
 def test_bad_recogniser_is_accepted(line_count, word_count):
@@ -80,3 +88,10 @@ def test_validation_lines_in_the_training_set_give_a_warning(tmp_path, caplog, o
     load_corpus(files, tmp_path / "corpus.arrow")
     assert ("are in the training set" in caplog.text) == bool(copied_count)
     assert ("6 of its 53 distinct segments" in caplog.text) == bool(copied_count)
+
+
+def test_exact_copies_are_found_anywhere_in_a_large_corpus(monkeypatch, caplog):
+    monkeypatch.setattr(overlap, "MAX_NORMALIZED_ROW_COUNT", 1)
+    rows = [("Blue cat.",), ("Red dog.",)]
+    assert list(overlap.warn_about_overlap(rows, ["Red dog."], column_index=0, name="large")) == rows
+    assert "large: 1 of its 1 distinct segments" in caplog.text
