@@ -36,7 +36,7 @@ _NON_WORD = regex.compile(r"[\p{P}\p{Z}\p{Cc}\p{Cf}\p{VS}$+<=>^`|~▁■]+")  # 
 _ASCII_NON_WORD = bytes(code for code in range(128) if not chr(code).isalnum())
 _CELL_SEPARATOR = re.compile(r"\t|\|\|\|")
 # A line with a Kaldi id before its text, or a TRN id after it.
-_LEADING_ID_LINE = re.compile(r"\s*+(?=[^\s\d_-]*+[\d_-])\S++(?P<text>.*)", re.DOTALL)
+_LEADING_ID_LINE = re.compile(r"\s*+(?=[^\s\d_-]*+[\d_-])[^\s,;]++(?P<text>\s.*|)", re.DOTALL)
 _TRAILING_ID_LINE = re.compile(r"(?P<text>.*)\([^()\s]++(?: -?[\d.]++)?\)\s*+", re.DOTALL)
 
 type Pair = tuple[str, ...]
