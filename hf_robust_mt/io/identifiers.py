@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 _TOKEN_PATTERN = re.compile(r"(?=.*[\d_])\w(?:[\w./:+#@-]*\w)?", re.ASCII)
-_NUMBER = r"(?:[1-9]\d*+|0\d?)"
+_NUMBER = r"(?:[1-9]\d{0,6}+|0\d?)"  # Text has separators in a longer number.
 # Numbers, dates, times, ordinals and amounts; then names such as `Q3`, `MP3` and `COVID-19`.
 _WORD_PATTERN = re.compile(rf"{_NUMBER}(?:[-./:]{_NUMBER})*(?:-?[A-Za-z]++)*+|[A-Z]+-?[1-9]\d?|\d+\.\d+")
 _UNMISTAKABLE_PATTERN = re.compile(r"(?i:utt)|.*_|(?:\D*+\d){4}|\D*+0\d|.*\.(?:wav|flac|mp3)$")

@@ -77,7 +77,7 @@ class LineReader:
 
     def check_line_endings(self) -> None:
         """Reject a table or a subtitle file whose lines end in CR, which would be read as only its first row."""
-        if self._line_count == 0 and self.first_line.count("\r") > 1:
+        if self._line_count == 0 and "\r" in self.first_line[:-1]:
             raise InputError(f"{self._specification.name}: the lines end with CR. Save the file with LF or CRLF.")
 
     def _iterate_buffers(self) -> Iterator[Iterator[str]]:

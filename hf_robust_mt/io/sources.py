@@ -146,22 +146,30 @@ def detect_format(lines: LineReader, specification: InputSpecification) -> FileF
     if column in FORMATS_BY_SUFFIX and not (named_format and named_format.has_columns):
         return FORMATS_BY_SUFFIX[column]
     sample_lines = detection.list_sample_lines(lines.first_lines)
-    if named_format not in (TSV, CSV) and (extension := detection.detect_signature(sample_lines)):
+    is_table = named_format in (TSV, CSV) and column is not None
+    if not is_table and (extension := detection.detect_signature(sample_lines)):
         file_format = FORMATS_BY_EXTENSION[extension]
         is_variant = (named_format, file_format) in ((SSA, ASS), (VTT, SRT), (TMX, XML))
         return named_format if named_format and is_variant else file_format
+    if column is not None and named_format in (None, TSV):
+        return detect_table_format(sample_lines, column, specification)
     if named_format is not None:
         return TEXT if named_format is TRN and not detection.has_trn_ids(sample_lines) else named_format
-    if column is None:
-        if sample_lines and detection.TIMED_LINE_PATTERN.match(sample_lines[0]):
-            return TIMED_LINES
-        return FORMATS_BY_EXTENSION.get(detection.detect_row_format(sample_lines, specification.extension) or "", TEXT)
-    if detection.is_json(sample_lines):
+    if sample_lines and detection.TIMED_LINE_PATTERN.match(sample_lines[0]):
+        return TIMED_LINES
+    return FORMATS_BY_EXTENSION.get(detection.detect_row_format(sample_lines, specification.extension) or "", TEXT)
+
+
+def detect_table_format(sample_lines: Sequence[str], column: str, specification: InputSpecification) -> FileFormat:
+    is_named = specification.extension in TSV.extensions
+    if not is_named and detection.is_json(sample_lines):
         return JSON
     if not sample_lines or any("\t" in line for line in sample_lines[:MAX_HEADER_ROW_NUMBER]):
         return TSV
     if len(names := re.split("[,;]", sample_lines[0].replace('"', ""))) > 1 and match_column_name(names, column):
         return CSV
+    if is_named:
+        return TSV
     raise InputError(
         f"{specification.name}:1: column {column!r} is selected, but the line is neither "
         "tab-separated nor JSON. Omit the column for plain text; a CSV file needs the extension .csv."

@@ -1,10 +1,12 @@
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from hf_robust_mt.errors import InputError
-from hf_robust_mt.io.formats import TEXT
-from hf_robust_mt.io.segments import iterate_segment_batches, read_aligned_segments, read_segments
+from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS, TEXT
+from hf_robust_mt.io.records import SegmentRecord
+from hf_robust_mt.io.segments import iterate_segment_batches, read_aligned_segments, read_segment_records, read_segments
 from hf_robust_mt.io.sources import detect_input_format
 from hf_robust_mt.io.specification import parse_specification
 from tests.io.test_encodings import read_slow_pipe
@@ -96,3 +98,14 @@ def test_timing_after_an_answered_line_is_an_error(pipe):
         writer.write(SRT[2:].encode())
     with pytest.raises(InputError, match="not plain text"):
         next(batches)
+
+
+@pytest.mark.parametrize("file_format", SEGMENT_OUTPUT_FORMATS[1:], ids=lambda item: item.name)
+def test_written_records_are_read_back(write_input, file_format):
+    texts = ["Go (now) {a} <i>", "", "Go (now) {a} <i>", "7"]
+    records = [SegmentRecord(text, None, None, str(index + 1), index, index + 1) for index, text in enumerate(texts)]
+    path = write_input(f"a{file_format.extensions[0]}", "".join(file_format.format_records(records)))
+    actual = read_segment_records(path)
+    assert [unicodedata.normalize("NFKC", record.text) for record in actual] == texts
+    for field in [file_format.required_field] if file_format.required_field else ["segment_id", "start", "end"]:
+        assert [getattr(record, field) for record in actual] == [getattr(record, field) for record in records]

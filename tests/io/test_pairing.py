@@ -177,7 +177,10 @@ def test_ctm_alternation_is_the_alternative_that_agrees(run_main):
     assert "has no end" in run_main("rover a.ctm", {"a.ctm": "r 1 * * <ALT_BEGIN>\n"}, status=2)
 
 
-@pytest.mark.parametrize("ids", [("utt1", "utt2"), ("19-198-0000", "19-198-0001"), ("ann_a", "bob_b"), ("1\t", "2\t")])
+@pytest.mark.parametrize(
+    "ids",
+    [("utt1", "utt2"), ("19-198-0000", "19-198-0001"), ("ann_a", "bob_b"), ("73120944", "91844107"), ("1\t", "2\t")],
+)
 @pytest.mark.parametrize("step", [1, -1])
 def test_kaldi_text_is_refused_until_it_is_named(run_main, ids, step):
     lines = [f"{ids[0]} good day\n", f"{ids[1]} see you\n"]

@@ -33,6 +33,7 @@ def test_tsv_cells_are_exactly_the_strings_written(write_input, caplog, rows):
         ("a.tsv", "\nExport\t\n\nid\tsource\n1\tyes, sir\n\n2\tno\n \n", "source"),
         ("a.tsv", "\n1\tyes, sir\t\n\n2\tno\n\n", "2"),
         ("a.tsv", "source\tid\t\nyes, sir\t1\nno\t2\t\t\n", "source"),
+        ("a.tsv", "id;source\n1;yes, sir\n2;no\n", "source"),
         ("a.csv", ',source\n0,"yes, sir"\n1,no', "source"),
         ("a.csv", 'id, source\n1, "yes, sir"\n2, no\n', "source"),
         ("a.csv", 'id,source\r\n1,"yes,\r\nsir"\r\n2,no\r\n', "source"),
