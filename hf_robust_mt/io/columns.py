@@ -100,7 +100,7 @@ def create_record(
 def parse_time(value: object) -> float | None:
     """Read `1.5`, `1,5`, `00:01.5` or `0:00:01,500`."""
     if isinstance(value, str):
-        text = value.replace(",", ".")
+        text = (value if value.isascii() else unicodedata.normalize("NFKC", value)).replace(",", ".")
         with suppress(ValueError):
             parts = match.groups("0") if ":" in text and (match := CLOCK_PATTERN.fullmatch(text)) else ("0", "0", text)
             if 0 <= (seconds := 3600 * float(parts[0]) + 60 * float(parts[1]) + float(parts[2])) < MAX_SECONDS:

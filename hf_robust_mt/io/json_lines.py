@@ -26,6 +26,7 @@ type LocatedValue = tuple[str, object]
 
 # The arrays of segments of Whisper and WhisperX, of whisper.cpp, and of the Transformers pipeline.
 TRANSCRIPT_KEYS = ("segments", "transcription", "chunks")
+TIME_KEYS = frozenset({"offsets", "timestamps", "timestamp"})
 JSON_LINES_EXTENSIONS = (".jsonl", ".ndjson")
 WHITESPACE_PATTERN = re.compile(r"\s*")
 
@@ -46,11 +47,12 @@ def iterate_json_segments(lines: Iterable[str], specification: InputSpecificatio
         if field_keys is None:
             keys = list(row) if isinstance(row, dict) else []
             field_keys = [None if index is None else keys[index] for index in find_field_columns(keys)]
-            has_fields = is_transcript or any(field_keys) or not {"timestamp", "timestamps", "offsets"}.isdisjoint(keys)
+            has_fields = not specification.is_text_only and (any(field_keys) or not TIME_KEYS.isdisjoint(keys))
         if column is None and isinstance(row, dict):
             column = get_only_text_column(list_text_fields(row), name=specification.name)
         text = convert_to_segment(row if column is None else select_field(row, column, location), location)
-        yield convert_to_record(text.strip(" ") if is_transcript else text, row, field_keys) if has_fields else text
+        text = text.strip(" ") if is_transcript else text
+        yield convert_to_record(text, row, field_keys) if has_fields else text
 
 
 def convert_to_record(text: str, row: object, field_keys: list[str | None]) -> SegmentRecord:

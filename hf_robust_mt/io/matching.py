@@ -1,8 +1,6 @@
 """Which record of one input belongs to which record of another."""
 
-import bisect
 import itertools
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -12,10 +10,10 @@ from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.diagnostics import format_value, warn_once
 from hf_robust_mt.io.formats import CTM, KALDI, STM, TRN, FileFormat
 from hf_robust_mt.io.records import SegmentRecord
+from hf_robust_mt.io.time_matching import check_times, match_times
 
 type Key = tuple[str, str]  # Of the document and of the segment. Either may be empty.
 
-TIME_TOLERANCE_SECONDS = 0.05
 ID_FORMATS = (CTM, STM, TRN, KALDI)
 ID_DECORATION_PATTERN = re.compile(r"^.*[/\\]|\.(?:wav|flac|mp3|ogg|opus|m4a|sph|mp4)$|^0+(?=\d+$)|(?<=\d)\.0$")
 
@@ -61,12 +59,14 @@ def match_records(first: AlignedInput, other: AlignedInput) -> list[int | None] 
     ids = find_shared_names(*([record.segment_id for record in item.records] * item.has_ids for item in inputs))
     document_lists = documents or [[""] * len(item.records) for item in inputs]
     has_equal_counts = len(first.records) == len(other.records)
-    has_counters = has_equal_counts and all(is_row_counter(item.records) for item in inputs)
+    has_counters = all(is_row_counter(item.records) for item in inputs)
+    if has_counters and not has_equal_counts and ids is not None:  # Equal numberings can name the missing row.
+        has_counters = documents is None and (ids[0][0] != ids[1][0] or any(len(set(part)) < len(part) for part in ids))
     if ids is not None and not has_counters:
         keys = (list(zip(*parts, strict=True)) for parts in zip(document_lists, ids, strict=True))
         return match_keys(first, other, *keys)
     has_times = has_equal_counts and first.has_times and other.has_times
-    if has_times and (indices := match_times(first, other, document_lists)) is not None:
+    if has_times and (indices := match_times(first.records, other.records, document_lists)) is not None:
         return indices
     if documents is not None:
         indices = match_keys(first, other, *map(number_segments, documents))
@@ -78,7 +78,7 @@ def match_records(first: AlignedInput, other: AlignedInput) -> list[int | None] 
         indices = None
         report_disjoint_ids(first, other)
     if has_times:
-        check_times(first, other, indices)
+        check_times(first.records, other.records, indices, names=f"{first.name} and {other.name}")
     return indices
 
 
@@ -104,17 +104,17 @@ def list_utterance_names(item: AlignedInput) -> list[str | None]:
 
 
 def is_row_counter(records: Sequence[SegmentRecord]) -> bool:
-    """Return whether the ids, if any, count from 0 or 1, through the file or in each document."""
-    previous = None
+    """Return whether the ids count from 0 or 1, through the file or in each document."""
+    previous, next_number = None, 0
     for record in records:
-        number, is_start = record.segment_id or "0", previous is None or record.document_id != previous.document_id
+        number = (record.segment_id or "").removesuffix(".0")
+        is_start = previous is None or record.document_id != previous.document_id
         if not (number.isdecimal() and len(number) < 19):
             return False
-        continues = previous is not None and int(number) == int(previous.segment_id or -1) + 1
-        if not (continues or (is_start and int(number) <= 1)):
+        if not (int(number) == next_number or (is_start and int(number) <= 1)):
             return False
-        previous = record
-    return bool(records) and records[0].segment_id is not None
+        previous, next_number = record, int(number) + 1
+    return bool(records)
 
 
 def number_segments(documents: Sequence[str]) -> list[Key]:
@@ -177,48 +177,3 @@ def report_disjoint_ids(first: AlignedInput, other: AlignedInput) -> None:
         raise InputError(f"{message}. Give both files the same ids.")
     if all(names) and first.has_ids == other.has_ids and len(first.records) == len(other.records):
         warn_once(f"{message}, so they are paired by position.")
-
-
-def match_times(
-    first: AlignedInput, other: AlignedInput, documents: Sequence[Sequence[str]]
-) -> list[int | None] | None:
-    """Match inputs that have the same times in any order. ASS stores hundredths of a second."""
-    key_lists = [
-        [(names[index], record.start or 0, record.end or 0, index) for index, record in enumerate(item.records)]
-        for names, item in zip(documents, (first, other), strict=True)
-    ]
-    for first_keys, other_keys in (key_lists, map(sorted, key_lists)):
-        pairs = list(zip(first_keys, other_keys, strict=True))
-        if all(
-            key[0] == second[0] and math.dist(key[1:3], second[1:3]) <= TIME_TOLERANCE_SECONDS for key, second in pairs
-        ):
-            return [second[3] for _, second in sorted(pairs, key=lambda pair: pair[0][3])]
-    return None
-
-
-def check_times(first: AlignedInput, other: AlignedInput, indices: Sequence[int | None] | None) -> None:
-    """Reject a pair of segments that are at different times, if one of them is at the time of a third."""
-    partners = other.records if indices is None else [other.records[index or 0] for index in indices]
-    spans_by_document = defaultdict(list)
-    for record, partner in zip(first.records, partners, strict=True):
-        spans = tuple((item.start or 0, item.end or 0) for item in (record, partner))
-        spans_by_document[record.document_id].append(spans)
-    for span_pairs in spans_by_document.values():
-        first_spans, other_spans = (sorted(spans) for spans in zip(*span_pairs, strict=True))
-        offsets = [second - time for pair in span_pairs for time, second in zip(*pair, strict=True)]
-        is_delayed = max(offsets) - min(offsets) <= TIME_TOLERANCE_SECONDS
-        if is_delayed and set(first_spans).isdisjoint(other_spans):
-            continue
-        for span, other_span in span_pairs:
-            is_apart = not (covers_middle([span], other_span) or covers_middle([other_span], span))
-            if is_apart and (covers_middle(other_spans, span) or covers_middle(first_spans, other_span)):
-                raise InputError(
-                    f"{first.name} and {other.name} are not aligned: the segment at {span[0]:g} s would be paired with "
-                    f"that at {other_span[0]:g} s. Cut one into the segments of the other with 'robust-mt resegment'."
-                )
-
-
-def covers_middle(sorted_spans: Sequence[tuple[float, float]], span: tuple[float, float]) -> bool:
-    middle = sum(span) / 2
-    index = bisect.bisect_right(sorted_spans, middle, key=lambda item: item[0])
-    return index > 0 and middle <= sorted_spans[index - 1][1]

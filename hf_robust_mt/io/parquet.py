@@ -72,6 +72,7 @@ def iterate_values(stream: io.BufferedIOBase, specification: InputSpecification)
     fields = list(flatten_fields(parquet_file.schema_arrow))
     column = select_field(fields, specification).name
     names = [field.name for field in fields if is_text_type(field.type) or is_number_type(field.type)]
+    names = [] if specification.is_text_only else names
     field_names = [None if index is None else names[index] for index in find_field_columns(names)]
     columns, row_count = list(dict.fromkeys([column, *filter(None, field_names)])), 0
     for batch in parquet_file.iter_batches(BATCH_ROW_COUNT, columns=columns, use_threads=False):

@@ -14,21 +14,20 @@ from pathlib import Path
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.detection import SAMPLE_LINE_COUNT, list_sample_lines
 from hf_robust_mt.io.diagnostics import format_value
-from hf_robust_mt.io.formats import CTM, NBEST, PLF, STM, TEXT, TRN, FileFormat
+from hf_robust_mt.io.formats import NBEST, PLF, TEXT, TRN, FileFormat
 from hf_robust_mt.io.identifiers import list_first_tokens, may_be_identifiers
 from hf_robust_mt.io.matching import ID_FORMATS, AlignedInput
+from hf_robust_mt.io.paired_blocks import iterate_paired_blocks
 from hf_robust_mt.io.pairing import create_count_error as create_count_error
 from hf_robust_mt.io.pairing import pair_records
 from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.sources import SegmentSource, find_id_format, open_segment_source
 from hf_robust_mt.io.specification import InputSpecification, parse_specification
 
-BLOCK_ROW_COUNT = 4096
-
 
 def iterate_segments(specification: str, *, encoding: str | None = None) -> Iterator[str]:
     """Yield the segments, in constant memory for every format except XML, CTM, STM, subtitles and a JSON document."""
-    with open_segment_source(parse_specification(specification, encoding)) as source:
+    with open_segment_source(parse_specification(specification, encoding, is_text_only=True)) as source:
         yield from source.segments
 
 
@@ -46,7 +45,7 @@ def iterate_segment_batches(specification: str, *, max_segment_count: int) -> It
     """Yield non-empty batches. A batch from a terminal or a pipe ends at the last line that is available now."""
     if max_segment_count < 1:
         raise ValueError(f"max_segment_count must be at least 1, received {max_segment_count}")
-    with open_segment_source(parse_specification(specification), is_interactive=True) as source:
+    with open_segment_source(parse_specification(specification, is_text_only=True), is_interactive=True) as source:
         batch: list[str] = []
         for segment in source.segments:
             batch.append(segment)
@@ -60,9 +59,10 @@ def iterate_segment_batches(specification: str, *, max_segment_count: int) -> It
 def iterate_aligned_segments(specifications: Sequence[str]) -> Iterator[tuple[str, ...]]:
     """Yield one segment of each input at a time, in the order of the first. See `pair_records`.
 
-    Memory is constant while the ids and times of the inputs agree. An `InputError` can follow the first rows.
+    Memory is constant unless the orders of the inputs differ. An `InputError` can follow the first rows.
     """
-    with open_aligned_sources(specifications) as sources:
+    is_one_file = len({parse_specification(item).path for item in specifications}) == 1
+    with open_aligned_sources(specifications, is_text_only=is_one_file) as sources:
         if any(source.file_format in ID_FORMATS for source in sources) or sum(item.has_records for item in sources) > 1:
             for record_sets in iterate_paired_blocks(specifications, sources):
                 yield from zip(*(map(operator.attrgetter("text"), records) for records in record_sets), strict=True)
@@ -97,11 +97,11 @@ def read_aligned_input(name: str, source: SegmentSource) -> AlignedInput:
 
 @contextmanager
 def open_aligned_sources(
-    specifications: Sequence[str], accepted_formats: Sequence[FileFormat] = ()
+    specifications: Sequence[str], accepted_formats: Sequence[FileFormat] = (), *, is_text_only: bool = False
 ) -> Iterator[list[SegmentSource]]:
     check_standard_input_count(specifications)
     with ExitStack() as stack:
-        parsed_specifications = list(map(parse_specification, specifications))
+        parsed_specifications = [parse_specification(item, is_text_only=is_text_only) for item in specifications]
         sources = [
             stack.enter_context(open_segment_source(specification, accepted_formats=accepted_formats))
             for specification in parsed_specifications
@@ -128,42 +128,6 @@ def check_unmarked_ids(specifications: Sequence[InputSpecification], sources: Se
                 f"'{specification.path}:plain' if that is part of the text."
             )
         token_lists.append(tokens)
-
-
-def iterate_paired_blocks(
-    names: Sequence[str], sources: Sequence[SegmentSource]
-) -> Iterator[Sequence[Sequence[SegmentRecord]]]:
-    """Yield blocks while their ids and times agree row by row, and then all that remains."""
-    rows = itertools.zip_longest(*(source.iterate_records(includes_ignored=True) for source in sources))
-    is_streamed = not any(source.file_format in (CTM, STM) for source in sources)
-    previous_rows: list[tuple[SegmentRecord, ...]] = []  # They show whether the inputs have shared ids.
-    row_count = 0
-    while block := list(itertools.islice(rows, BLOCK_ROW_COUNT)):
-        record_sets = list(zip(*block, strict=True))
-        keyed_sets = [records for records, source in zip(record_sets, sources, strict=True) if source.has_records]
-        if is_streamed and all(block[-1]) and is_in_same_order(keyed_sets):
-            yield record_sets
-            previous_rows, row_count = block, row_count + len(block)
-            continue
-        record_sets = list(zip(*previous_rows, *block, *rows, strict=True))
-        inputs = [
-            AlignedInput("<stdin>" if name == "-" else name, source.file_format, list(filter(None, records)))
-            for name, source, records in zip(names, sources, record_sets, strict=True)
-        ]
-        paired_sets = pair_records(inputs, skipped_count=row_count - len(previous_rows))
-        yield [records[len(previous_rows) :] for records in paired_sets]
-
-
-def is_in_same_order(keyed_sets: Sequence[Sequence[SegmentRecord]]) -> bool:
-    """Return whether the inputs with ids or times have a field in common, and equal values in each field."""
-    has_common_field = len(keyed_sets) < 2
-    for field in ("document_id", "segment_id", "start"):
-        columns = [list(map(operator.attrgetter(field), records)) for records in keyed_sets]
-        columns = [column for column in columns if column.count(None) < len(column)]
-        if any(column != columns[0] for column in columns):
-            return False
-        has_common_field |= len(columns) == len(keyed_sets)
-    return has_common_field and not any(record.words for records in keyed_sets for record in records)
 
 
 def check_standard_input_count(specifications: Iterable[str | None]) -> None:

@@ -45,6 +45,7 @@ class InputSpecification:
     path: str
     column: str | None
     encoding: str = field(default_factory=_ENCODING.get)
+    is_text_only: bool = False  # Lets the reader of a table skip its ids and times, which is twice as fast.
 
     @property
     def is_standard_input(self) -> bool:
@@ -67,7 +68,9 @@ class InputSpecification:
         return Path(path.stem).suffix if find_compression_by_path(self.path) else path.suffix
 
 
-def parse_specification(specification: str, encoding: str | None = None) -> InputSpecification:
+def parse_specification(
+    specification: str, encoding: str | None = None, *, is_text_only: bool = False
+) -> InputSpecification:
     """Split off the column. The longest prefix that exists is the path, so both may contain colons."""
     find_codec(encoding := _ENCODING.get() if encoding is None else encoding, "encoding")
     specification = os.fspath(specification)
@@ -77,10 +80,10 @@ def parse_specification(specification: str, encoding: str | None = None) -> Inpu
             raise InputError(f"{specification or repr('')}: no such file. Check the path and the working directory.")
         path = path.rpartition(":")[0]
     if path == specification:
-        return InputSpecification(path, None, encoding)
+        return InputSpecification(path, None, encoding, is_text_only)
     if not (column := specification[len(path) + 1 :].strip()):
         raise InputError(f"{specification}: the column after ':' is empty. Give a name or a number from 1.")
-    return InputSpecification(path, column, encoding)
+    return InputSpecification(path, column, encoding, is_text_only)
 
 
 @contextmanager

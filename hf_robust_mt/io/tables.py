@@ -54,7 +54,7 @@ def iterate_column(rows: Iterator[NumberedRow], specification: InputSpecificatio
     else:
         layout = consume_header(itertools.chain(leading_rows[-1:], rows), column, specification.name)
     cell_lists = iterate_data_rows(rows, layout, name=specification.name, remedy=remedy)
-    if any(index is not None for index in layout.field_indices):
+    if not specification.is_text_only and any(index is not None for index in layout.field_indices):
         return iterate_records(cell_lists, layout)
     return map(operator.itemgetter(layout.column_index), cell_lists)
 

@@ -34,9 +34,11 @@ def iterate_tmx_records(lines: Iterable[str], specification: InputSpecification)
         if has_language := has_language or bool(matches):
             yield from pending_records
             pending_records.clear()
+    if not languages:
+        raise InputError(f"{specification.name}: the TMX file has no <tu> element with a <tuv>. Export it again.")
     if not has_language:
         problem = f"no unit has the language {format_value(specification.column)}"
-        raise create_language_error(problem if languages else "it has no <tu>", languages, specification)
+        raise create_language_error(problem, languages, specification)
 
 
 def get_language(variant: etree._Element) -> str:

@@ -21,7 +21,7 @@ from hf_robust_mt.io.specification import InputSpecification
 
 # Sphinx writes a score after the id.
 TRN_ID_PATTERN = re.compile(r"\(\s*+([^()\s][^()]*?)(?: -\d+)?\)\s*+$")
-STM_LABEL_PATTERN = re.compile(r"<(?!(?i:unk|noise|sil|laugh\w*)>)[^<>]*>")
+STM_LABEL_PATTERN = re.compile(r"^<(?!(?i:unk|noise|sil|laugh\w*)>)[^<>]*>(?: |$)")
 IGNORED_TEXT_PATTERN = re.compile(r"IGNORE_?TIME_?SEGMENT_?IN_?SCORING", re.IGNORECASE)
 ALTERNATION_PATTERN = re.compile(r"\{[^{}/]*+[{/]")
 
@@ -56,8 +56,8 @@ def iterate_stm_records(lines: Iterable[str], specification: InputSpecification)
                 f"{specification.name}:{line_number}: {format_value(line)} is not an STM row. Expected "
                 "'RECORDING CHANNEL SPEAKER START END [<LABELS>] TEXT' with times in seconds, such as 1.25."
             )
-        words = fields[6:] if fields[5:] and STM_LABEL_PATTERN.fullmatch(fields[5]) else fields[5:]
-        records.append((Track(*fields[:2]), SegmentRecord(" ".join(words), start=start, end=end)))
+        text = STM_LABEL_PATTERN.sub("", " ".join(fields[5:]))
+        records.append((Track(*fields[:2]), SegmentRecord(text, start=start, end=end)))
     tracks = dict.fromkeys(track for track, _ in records)
     track_ids = dict(zip(tracks, get_track_ids(tracks), strict=True))
     for track, record in records:

@@ -60,9 +60,9 @@ def test_ids_give_the_order_of_the_first_input(write_rows, suffix, other_suffix)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
-@given(orders=st.lists(st.permutations(range(7)), min_size=2, max_size=3), prefix_length=st.integers(0, 7))
+@given(orders=st.lists(st.permutations(range(12)), min_size=2, max_size=3), prefix_length=st.integers(0, 7))
 def test_orders_may_diverge_in_any_block(write_rows, monkeypatch, orders, prefix_length):
-    monkeypatch.setattr("hf_robust_mt.io.segments.BLOCK_ROW_COUNT", 2)
+    monkeypatch.setattr("hf_robust_mt.io.paired_blocks.BLOCK_ROW_COUNT", 2)
     orders = [list(dict.fromkeys([*range(prefix_length), *order])) for order in orders]
     paths = [write_rows(str(index), ".csv", order) for index, order in enumerate(orders)]
     assert read_pairs(*paths) == [(f"t{item}",) * len(orders) for item in orders[0]]
@@ -73,6 +73,7 @@ def test_orders_may_diverge_in_any_block(write_rows, monkeypatch, orders, prefix
     [
         (".trn", ["u1", "u2"], ["u1"], r"a\.trn has the id 'u2', which \S+b\.trn lacks"),
         (".csv", [1, 2], [1, 2, 3], r"b\.csv has the id '3', which \S+a\.csv lacks"),
+        (".csv", [0, 1, 2], [1, 2], "segment counts differ"),
         (".csv", [1, 2, 3], [1, 2, 4], "has the id '3'"),
         (".jsonl", ["x", "y", "x"], ["x", "x", "y"], r"a\.jsonl has the id 'x' more than once"),
         (":kaldi", ["u1", "u2"], ["v1", "v2"], "share no id"),
@@ -153,7 +154,7 @@ def test_ctm_words_fall_into_stm_segments_by_their_middle(write_input):
     stm = """;; comment
     a A ann 1 2 one
     a A ann 3 4 IGNORE_TIME_SEGMENT_IN_SCORING
-    a A ann 5 6 <o,f0,female> { four / for / @ } you
+    a A ann 5 6 <o, f0, female> { four / for / @ } you
     a B bob 0 1 <unk> two
     """
     words = [(0.1, "early"), (1.7, "one"), (1.9, "ignored"), (3.5, "ignored"), (4.5, "for"), (9, "late")]
@@ -202,13 +203,16 @@ def test_trn_ids_are_not_words(run_main):
     assert run_main("resegment --hypothesis a.trn --reference b.trn") == "bad night\nso long\n"
 
 
-def test_memory_is_constant_while_the_orders_agree(write_rows, monkeypatch):
-    monkeypatch.setattr("hf_robust_mt.io.segments.BLOCK_ROW_COUNT", 64)
+@pytest.mark.parametrize("other_ids", [range(5000), range(1, 5001), range(10_000, 15_000)])
+def test_memory_is_constant_while_the_orders_agree(write_rows, monkeypatch, other_ids):
+    monkeypatch.setattr("hf_robust_mt.io.paired_blocks.BLOCK_ROW_COUNT", 64)
     monkeypatch.setattr("hf_robust_mt.io.lines.BLOCK_BYTE_COUNT", 4096)
-    paths = [write_rows(name, ".tsv:text", [f"u{index}" for index in range(10_000)]) for name in "ab"]
+    paths = [write_rows("a", ".tsv:text", range(5000)), write_rows("b", ".tsv:text", other_ids)]
     tracemalloc.start()
     try:
-        assert sum(first == other for first, other in iterate_aligned_segments(paths)) == 10_000
-        assert tracemalloc.get_traced_memory()[1] < 2**20
+        assert all(
+            row == (f"t{index}", f"t{other_ids[index]}") for index, row in enumerate(iterate_aligned_segments(paths))
+        )
+        assert tracemalloc.get_traced_memory()[1] < 1_300_000  # All the rows take twice as much.
     finally:
         tracemalloc.stop()
