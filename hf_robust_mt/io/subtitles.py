@@ -74,7 +74,11 @@ def parse_ass_event(fields: dict[str, str], line: str, location: str) -> list[Cu
             "Expected a line such as 'Dialogue: 0,0:00:01.00,0:00:02.50,Default,,0,0,0,,text'."
         )
     markup, drawing_count = ASS_DRAWING_PATTERN.subn("", fields["text"])
-    lines = split_visible_lines(pysubs2.SSAEvent(text=markup).plaintext)
+    # The library needs quadratic time for braces that are never closed, which are text.
+    end_index = markup.rfind("}") + 1
+    first_part, *other_parts = markup[end_index:].split("{")
+    events = (pysubs2.SSAEvent(text=part) for part in [markup[:end_index] + first_part, *other_parts])
+    lines = split_visible_lines("{".join(event.plaintext for event in events))
     return [Cue(lines, start, end)] if lines or not drawing_count else []
 
 

@@ -207,6 +207,7 @@ def test_trn_ids_are_not_words(run_main):
 def test_memory_is_constant_while_the_orders_agree(write_rows, monkeypatch, other_ids):
     monkeypatch.setattr("hf_robust_mt.io.paired_blocks.BLOCK_ROW_COUNT", 64)
     monkeypatch.setattr("hf_robust_mt.io.lines.BLOCK_BYTE_COUNT", 4096)
+    monkeypatch.setattr("hf_robust_mt.io.diagnostics.logger.disabled", True)
     paths = [write_rows("a", ".tsv:text", range(5000)), write_rows("b", ".tsv:text", other_ids)]
     tracemalloc.start()
     try:

@@ -81,13 +81,13 @@ def test_only_markup_is_removed(write_input, markup, expected):
 
 def test_ass_gives_the_visible_dialogue_in_time_order(write_input):
     events = [
-        ("Dialogue", 5, r"{\pos(1,2)}{a note}a < b\Nc\hd"),
+        ("Dialogue", 5, r"{\pos(1,2)}{a note}a < b\Nc\hd {e"),
         ("Comment", 1, "hidden"),
         ("Dialogue", 2, r"{\an7\p1}m 0 0 l 9 9{\c&H0&}l 0 9"),
         *[("Dialogue", 3, r"{\p1}m 0 0 l 9 9{\p0}sign")] * 2,
     ]
     lines = (f"{kind}: 0,0:00:0{start}.00,0:00:09.00,Default,,0,0,0,,{text}\n" for kind, start, text in events)
-    assert read_segments(write_input("a.ass", ASS_HEADER + "".join(lines))) == ["sign", "a < b c d"]
+    assert read_segments(write_input("a.ass", ASS_HEADER + "".join(lines))) == ["sign", "a < b c d {e"]
 
 
 @pytest.mark.parametrize("line", ["Dial", "Dialogue: 0,0:00:01.00,0:00:0", "Dialogue: 0,x,0:00:02.00,,,0,0,0,,a"])
