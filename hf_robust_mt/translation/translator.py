@@ -24,7 +24,6 @@ from hf_robust_mt.translation.candidates import (
 from hf_robust_mt.translation.loading import load_model
 from hf_robust_mt.translation.model_adapter import ModelAdapter
 from hf_robust_mt.translation.precision import convert_precision
-from hf_robust_mt.translation.protection.coverage import VocabularyCoverage
 from hf_robust_mt.translation.protection.frames import FramedText, iterate_framed_texts
 from hf_robust_mt.translation.protection.protector import Protector
 from hf_robust_mt.translation.sentence_decoding import DecodingOptions, SentenceDecoder
@@ -50,7 +49,7 @@ class Translator:
     Args:
         source_prefix: prepended to each sentence and chunk. Defaults to the prefix that is stored in each model.
         other_models: models with their tokenizers, which decode as an ensemble with `model`.
-        copies_unknown: lets a word-level model write its unknown token, which an unknown source word then replaces.
+        copies_unknown: makes a word-level model copy all unknown source words, and not only names and numbers.
     """
 
     def __init__(
@@ -66,7 +65,7 @@ class Translator:
         self.tokenizer = tokenizer
         self._adapters = [ModelAdapter(*pair, source_prefix) for pair in [(model, tokenizer), *other_models]]
         self._decoder = SentenceDecoder(self._adapters, copies_unknown=copies_unknown)
-        self._protector = Protector(VocabularyCoverage(self._adapters))
+        self._protector = Protector(self._adapters)
 
     @classmethod
     def from_pretrained(

@@ -2,29 +2,23 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import regex
 
 from hf_robust_mt.text.literals import NUMBER, NUMBER_PATTERN, PATTERN_FLAGS
-from hf_robust_mt.text.scripts import UNSPACED_RANGES
 from hf_robust_mt.translation.protection.coverage import VocabularyCoverage
-from hf_robust_mt.translation.protection.number_forms import convert_digits, iterate_number_patterns
-from hf_robust_mt.translation.protection.spans import CONVERTED_UNIT, Span
+from hf_robust_mt.translation.protection.edits import Edit, Slot, apply_edits, iterate_insertions
+from hf_robust_mt.translation.protection.number_forms import (
+    SYMBOL_WORDS,
+    convert_digits,
+    iterate_number_patterns,
+    iterate_symbol_patterns,
+)
+from hf_robust_mt.translation.protection.spans import CONVERTED_UNIT
 from hf_robust_mt.translation.protection.words import SpanKind, remove_diacritics
 
-# The symbols that a translation may spell out. In other languages, they are copied.
-SYMBOL_WORDS = {
-    "%": r"pro[cz]ent|per ?cent|por ?c[ie]+nto|pour ?cent|процент|百分之?|パーセント",
-    "$": r"d[oó]ll?ar|US-Dollar|USD|доллар|美元|ドル",
-    "€": r"euro|евро|欧元",
-    "£": r"pound|pfund|libra|livre|sterlin|фунт|英镑",
-    "°": r"grad|degr|градус|度",
-    "+": r"plus|más|加",
-    "#": r"n[rº°o]\.|n[uú]mm?[eé]r|number",
-}
 UNITS = "$€£%° "
 MIN_INTACT_LETTER_COUNT = 3
 _NON_ASCII = regex.compile(r"[^\0-\x7f]")
@@ -33,31 +27,9 @@ _NUMBER_OR_SYMBOL = regex.compile(rf"(?P<number>{NUMBER_PATTERN})|°?\p{{L}}++\p
 _DIGIT_LETTER_BOUNDARY = regex.compile(r"(?<=^\d+)(?=[A-Z])")
 _ORDINAL_SUFFIX = regex.compile(r"(?:st|nd|rd)\b")
 _ALPHANUMERIC = r"[\p{Latin}\d]"
-# Before a word, or before the final punctuation.
-_INSERTION_POINT = regex.compile(rf"^|(?<=\s)(?=\S)|(?=[{UNSPACED_RANGES}])|(?<![.?!。？！])(?=[.?!。？！]*+\Z)")
-_WORD = regex.compile(rf"[{UNSPACED_RANGES}]|\w[^\s{UNSPACED_RANGES}]*")
 _SPACE_BEFORE_MARK = regex.compile(r" +(?=[.,](?:\s|\Z))")
 
 type PatternSource = Callable[[], Iterable[str]]
-
-
-@dataclass(frozen=True, slots=True)
-class Slot:
-    """A span, its `text` in the translation, and its `stand_in`: None keeps the span, and "" removes it.
-
-    `transliteration` is how the model writes the stand-in in another script.
-    """
-
-    span: Span
-    text: str
-    stand_in: str | None = None
-    transliteration: str | None = None
-
-
-class Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
 
 
 class Check(NamedTuple):
@@ -83,7 +55,7 @@ class Attempt:
                     before, after = self.sentence[start - 1 : start], self.sentence[end : end + 1]
                     text = " " * before.isalnum() + text + " " * after.isalnum()
                 edits.append(Edit(start, end, text))
-        source = _apply_edits(self.sentence, edits)
+        source = apply_edits(self.sentence, edits)
         return _SPACE_BEFORE_MARK.sub("", " ".join(source.split())) if edits else source
 
     def check_translation(self, translation: str) -> Check:
@@ -107,8 +79,8 @@ class Attempt:
             edits.append(Edit(*match.span(), "".join(self.slots[index].text for index in replaced_indices)))
             failed_indices.update(replaced_indices or indices)
             masked = _mask_match(masked, match)
-        edits += self._iterate_insertions([self.slots[index] for index in sorted(missing_indices)], masked)
-        text = _apply_edits(translation, edits).strip() if edits else translation
+        edits += iterate_insertions(self.sentence, [self.slots[index] for index in sorted(missing_indices)], masked)
+        text = apply_edits(translation, edits).strip() if edits else translation
         return Check(text, not failed_indices and not surplus, frozenset(failed_indices))
 
     def _list_requirements(self, slot: Slot) -> list[PatternSource]:
@@ -122,12 +94,12 @@ class Attempt:
         if slot.stand_in:  # Its own form is replaced, so it must be neither converted nor the start of a word.
             suffix = "" if following_text[:1].isalpha() else r"(?!\p{Ll})"
             number = text.strip(UNITS)
-            units = [partial(_iterate_symbol_patterns, unit) for unit in text if unit in SYMBOL_WORDS]
+            units = [partial(iterate_symbol_patterns, unit) for unit in text if unit in SYMBOL_WORDS]
             return [lambda: (pattern + suffix for pattern in iterate_number_patterns(number, "", words)), *units]
         return [
             partial(iterate_number_patterns, match[0], text[match.end() :] + following_text, words)
             if match["number"]
-            else partial(_iterate_symbol_patterns, match[0])
+            else partial(iterate_symbol_patterns, match[0])
             for match in _NUMBER_OR_SYMBOL.finditer(text)
         ]
 
@@ -172,34 +144,6 @@ class Attempt:
             return False
         return not words.languages or words.has_number_word(self.sentence) or bool(CONVERTED_UNIT.search(self.sentence))
 
-    def _iterate_insertions(self, slots: Sequence[Slot], masked: str) -> Iterator[Edit]:
-        """Insert each span at its relative position, in order. Markup attaches to the same side as in the source."""
-        points = [match.start() for match in _INSERTION_POINT.finditer(masked)] if slots else []
-        source, min_index = self.sentence, 0
-        for slot in slots:  # The model has not translated the words of these spans.
-            source = source[: slot.span.start] + "-" * (slot.span.end - slot.span.start) + source[slot.span.end :]
-        for slot in slots:
-            before, after = source[: slot.span.start], source[slot.span.end :]
-            word_counts = [len(_WORD.findall(text)) for text in (before, after)]
-            is_mark = slot.span.kind is SpanKind.MARK
-            attaches_left = is_mark and before[-1:].strip()
-            index = round((len(points) - 1) * word_counts[0] / max(sum(word_counts), 1))
-            min_index = min(max(index, min_index + bool(attaches_left)), len(points) - 1)
-            offset = points[min_index]
-            if offset == points[-1] or attaches_left:
-                offset = len(masked[:offset].rstrip())
-                yield Edit(offset, offset, slot.text if attaches_left else f" {slot.text}")
-            else:
-                yield Edit(offset, offset, slot.text if is_mark and after[:1].strip() else f"{slot.text} ")
-
-
-def _iterate_symbol_patterns(symbol: str) -> Iterator[str]:
-    yield " ?".join(map(regex.escape, symbol))
-    if "\uff01" <= symbol < "\uff5f":  # A full-width form.
-        yield regex.escape(symbol := unicodedata.normalize("NFKC", symbol))
-    if symbol[0] in SYMBOL_WORDS:
-        yield f"(?i){SYMBOL_WORDS[symbol[0]]}"
-
 
 def is_numeric(stand_in: str) -> bool:
     return bool(NUMBER.fullmatch(stand_in.strip(UNITS)))
@@ -224,12 +168,3 @@ def _create_restored_text(slot: Slot, translation: str) -> str:
         return slot.text.strip(UNITS)
     is_capitalized = slot.span.kind is SpanKind.LOANWORD and translation[:1].isupper()
     return slot.text[0].upper() + slot.text[1:] if is_capitalized else slot.text
-
-
-def _apply_edits(text: str, edits: Iterable[Edit]) -> str:
-    parts, offset = [], 0
-    for edit in sorted(edits, key=lambda edit: edit[:2]):
-        kept_text = text[offset : edit.start]
-        parts += [kept_text if edit.text or not kept_text.endswith(" ") else kept_text[:-1], edit.text]
-        offset = max(offset, edit.end)
-    return "".join(parts) + text[offset:]

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
 
 import regex
+from transformers import PreTrainedTokenizerBase
 
 from hf_robust_mt.language_codes import normalize_language
+from hf_robust_mt.modeling.tokenization_robust_mt import RobustMTTokenizer
 from hf_robust_mt.modeling.vocabulary import segment_han
 from hf_robust_mt.translation.model_adapter import ModelAdapter, escape_special_tokens
 from hf_robust_mt.translation.protection.number_words import NumberWords, infer_languages
@@ -30,16 +32,15 @@ def get_script(letter: str) -> str:
 class VocabularyCoverage:
     """Text is readable if every model encodes it without loss, and writable if the target vocabulary spells it."""
 
-    def __init__(self, adapters: Sequence[ModelAdapter]) -> None:
-        self.adapters = adapters
-        self.tokenizer, self.is_lstm = adapters[0].tokenizer, adapters[0].is_lstm
+    def __init__(
+        self, tokenizers: Sequence[PreTrainedTokenizerBase], source_language: str | None, target_language: str | None
+    ) -> None:
+        self.tokenizers, self.tokenizer = tokenizers, tokenizers[0]
+        self.source_language, self.target_language = source_language, target_language
+        self.is_lstm = isinstance(self.tokenizer, RobustMTTokenizer)
         self.is_word_level = self.is_lstm and self.tokenizer.target_vocabulary.is_word_level
         self.lowercases_target = self.is_lstm and self.tokenizer.target_vocabulary.normalizer.lowercase
         self._han_segmentation = self.tokenizer.source_vocabulary.normalizer.han_segmentation if self.is_lstm else ""
-        self.source_language, self.target_language = (
-            normalize_language(getattr(adapters[0].model.config, name, None) or "")
-            for name in ("source_language", "target_language")
-        )
         self.count_tokens = lru_cache(MAX_CACHED_TEXT_COUNT)(self._count_tokens)
         self.is_writable = lru_cache(MAX_CACHED_TEXT_COUNT)(self._is_writable)
 
@@ -110,22 +111,34 @@ class VocabularyCoverage:
 
     def _count_tokens(self, text: str) -> int | None:
         """Return the source token count in the first model, or None if any model has an unknown token."""
-        tokenizers = [adapter.tokenizer for adapter in self.adapters]
-        id_lists = [
-            tokenizer.source_vocabulary.encode_texts([text])[0]
-            if adapter.is_lstm
-            else tokenizer.encode(*escape_special_tokens(tokenizer, [text]), add_special_tokens=False, verbose=False)
-            for adapter, tokenizer in zip(self.adapters, tokenizers, strict=True)
-        ]
-        is_unknown = any(tokenizer.unk_token_id in ids for tokenizer, ids in zip(tokenizers, id_lists, strict=True))
+        id_lists = [_encode_source(tokenizer, text) for tokenizer in self.tokenizers]
+        is_unknown = any(item.unk_token_id in ids for item, ids in zip(self.tokenizers, id_lists, strict=True))
         return None if is_unknown else len(id_lists[0])
 
     def _encode_target(self, text: str) -> list[int]:
+        if hasattr(self.tokenizer, "src_lang"):  # It has one vocabulary, and may have no target language set.
+            return _encode_source(self.tokenizer, text)
         return self.tokenizer(text_target=text, add_special_tokens=False, verbose=False)["input_ids"]
 
     def _is_writable(self, text: str) -> bool:
-        [decoded_text] = self.adapters[0].decode_token_ids([self._encode_target(text)])
+        decoded_text = self.tokenizer.decode(self._encode_target(text), skip_special_tokens=True).strip()
         return decoded_text == (text.lower() if self.lowercases_target else text)
+
+
+# The pipeline and validation create a `Translator` for each call.
+_create_cached_coverage = lru_cache(maxsize=2)(VocabularyCoverage)
+
+
+def get_coverage(adapters: Sequence[ModelAdapter]) -> VocabularyCoverage:
+    codes = (getattr(adapters[0].model.config, name, None) for name in ("source_language", "target_language"))
+    tokenizers = tuple(adapter.tokenizer for adapter in adapters)
+    return _create_cached_coverage(tokenizers, *(code and normalize_language(code) for code in codes))
+
+
+def _encode_source(tokenizer: PreTrainedTokenizerBase, text: str) -> list[int]:
+    if isinstance(tokenizer, RobustMTTokenizer):
+        return tokenizer.source_vocabulary.encode_texts([text])[0]
+    return tokenizer.encode(*escape_special_tokens(tokenizer, [text]), add_special_tokens=False, verbose=False)
 
 
 def _is_compatibility_symbol(character: str) -> bool:

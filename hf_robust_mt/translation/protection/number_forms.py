@@ -1,4 +1,4 @@
-"""The forms in which a translation may write a number: other separators, another clock or scale, or words."""
+"""The forms in which a translation may write a number or its unit: other separators, clock or scale, or words."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -18,6 +18,16 @@ SCALE_WORDS = {
     10**6: r"mill?i[oó]n|mill[oó]n|milh|mio\b|百[万萬]|миллион|млн",
     10**4: r"[万萬만]",
     10**3: r"thousand|tausend|mil\b|mille\b|k\b|тыс|千(?![米克瓦])",
+}
+# The symbols that a translation may spell out. In other languages, they are copied.
+SYMBOL_WORDS = {
+    "%": r"pro[cz]ent|per ?cent|por ?c[ie]+nto|pour ?cent|процент|百分之?|パーセント",
+    "$": r"d[oó]ll?ar|US-Dollar|USD|доллар|美元|ドル",
+    "€": r"euro|евро|欧元",
+    "£": r"pound|pfund|libra|livre|sterlin|фунт|英镑",
+    "°": r"grad|degr|градус|度",
+    "+": r"plus|más|加",
+    "#": r"n[rº°o]\.|n[uú]mm?[eé]r|number",
 }
 _SCALE = regex.compile(rf"(?i)[ -]?(?:{'|'.join(f'({words})' for words in SCALE_WORDS.values())})\p{{Ll}}*+")
 _GROUP_SEPARATOR = r"[.,' \u00a0\u202f٬]"
@@ -76,6 +86,14 @@ def iterate_number_patterns(number: str, following_text: str, words: NumberWords
     yield rf"{sign}(?<!\d[.,:]?)(?:{'|'.join(sorted(forms, key=len, reverse=True))})(?![.,:]?\d)"
     for item in values:
         yield sign + words.create_pattern(item)
+
+
+def iterate_symbol_patterns(symbol: str) -> Iterator[str]:
+    yield " ?".join(map(regex.escape, symbol))
+    if "\uff01" <= symbol < "\uff5f":  # A full-width form.
+        yield regex.escape(symbol := unicodedata.normalize("NFKC", symbol))
+    if symbol[0] in SYMBOL_WORDS:
+        yield f"(?i){SYMBOL_WORDS[symbol[0]]}"
 
 
 def _create_quantity_pattern(value: Decimal) -> str:

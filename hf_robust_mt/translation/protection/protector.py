@@ -14,8 +14,10 @@ from hf_robust_mt.translation.candidates import (
     create_copy,
     remove_duplicates,
 )
-from hf_robust_mt.translation.protection.attempts import Attempt, Check, Slot
-from hf_robust_mt.translation.protection.coverage import VocabularyCoverage, get_script
+from hf_robust_mt.translation.model_adapter import ModelAdapter
+from hf_robust_mt.translation.protection.attempts import Attempt, Check
+from hf_robust_mt.translation.protection.coverage import get_coverage, get_script
+from hf_robust_mt.translation.protection.edits import Slot
 from hf_robust_mt.translation.protection.number_forms import match_scale, parse_quantity
 from hf_robust_mt.translation.protection.spans import Span, SpanFinder
 from hf_robust_mt.translation.protection.stand_ins import StandInSelector
@@ -35,8 +37,9 @@ type Search = Callable[[Sequence[str], bool], list[list[Candidate]]]
 class Protector:
     """The candidates of a sentence depend only on that sentence, and each has all of its spans."""
 
-    def __init__(self, coverage: VocabularyCoverage) -> None:
-        self.coverage, self.finder, self.selector = coverage, SpanFinder(coverage), StandInSelector(coverage)
+    def __init__(self, adapters: Sequence[ModelAdapter]) -> None:
+        self.adapters, self.coverage = adapters, get_coverage(adapters)
+        self.finder, self.selector = SpanFinder(self.coverage), StandInSelector(self.coverage)
 
     def decode_sentences(self, sentences: Sequence[str], search: Search) -> dict[str, list[Candidate]]:
         results: dict[str, list[Candidate]] = {}
@@ -101,7 +104,7 @@ class Protector:
         """Return the valid candidates, or all if none is valid. `slots` is updated in place."""
         attempt = Attempt(sentence, slots, self.coverage)
         source = self.finder.replace_punctuation(attempt.create_source())
-        if any(adapter.exceeds_position_limit(source) for adapter in self.coverage.adapters):
+        if any(adapter.exceeds_position_limit(source) for adapter in self.adapters):
             slots[:] = [replace(slot, stand_in="") for slot in slots]
             source = self.finder.replace_punctuation(attempt.create_source())
         candidates = (yield source) if any(map(str.isalnum, source)) else [create_copy(source)]
