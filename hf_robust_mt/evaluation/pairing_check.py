@@ -24,7 +24,7 @@ LOW_SIMILARITY, HIGH_SIMILARITY = 0.35, 0.7
 MIN_MISALIGNED_COUNT, MIN_SHIFTED_FRACTION, MIN_SHUFFLED_FRACTION = 3, 0.04, 0.7
 # With fewer segments, a mean similarity or a correlation is not significant.
 MIN_CHANCE_SAMPLE_COUNT, MIN_CORRELATED_SEGMENT_COUNT = 15, 30
-MIN_CHANCE_RATIO = 1.25
+MIN_CHANCE_RATIO = 1.3
 MIN_CORRELATION_GAIN = 0.5
 REMEDY = "Give both files the same segments in the same order."
 
@@ -59,20 +59,18 @@ def check_transcript_pairing(
     if _is_misaligned(matches, len(long_indices)):
         index, (other, *_) = next(iter(matches.items()))
         raise InputError(
-            f"{prefix}: {len(matches)} of {len(long_indices)} sampled segments match another transcript than their own, "
+            f"{prefix}: {len(matches)} of {len(long_indices)} sampled segments match another transcript, "
             f"such as segment {index + 1}, which matches transcript {other + 1}. {REMEDY}"
         )
-    chance_similarities = [
-        Indel.normalized_similarity(words, split_transcript(index + offset))
+    # Similarities are weighted by length, since a short segment such as "yes" equals many others.
+    overlap_pairs = [
+        (len(words) * similarities[index], len(words) * Indel.normalized_similarity(words, other_words))
         for index, words in sample.items()
         for offset in OFFSETS
-        if split_transcript(index + offset) != split_transcript(index)
+        if (other_words := split_transcript(index + offset)) != split_transcript(index)
     ]
-    if (
-        len(sample) >= MIN_CHANCE_SAMPLE_COUNT
-        and chance_similarities
-        and np.mean([*similarities.values()]) <= MIN_CHANCE_RATIO * np.mean(chance_similarities)
-    ):
+    overlap, chance_overlap = (sum(pair[side] for pair in overlap_pairs) for side in range(2))
+    if len(sample) >= MIN_CHANCE_SAMPLE_COUNT and overlap_pairs and overlap <= MIN_CHANCE_RATIO * chance_overlap:
         raise InputError(
             f"{prefix}: the segments share no more words with their transcripts than with others. {REMEDY}"
         )
