@@ -22,7 +22,8 @@ def warn_about_overlap[Row: tuple[str, ...]](
     keys, found_keys = set(keys_by_line.values()), set()
     for index, row in enumerate(rows):
         line = row[column_index]
-        if (key := create_match_key(line) if index < MAX_NORMALIZED_ROW_COUNT else keys_by_line.get(line)) in keys:
+        key = create_match_key(line) if index < MAX_NORMALIZED_ROW_COUNT else keys_by_line.get(line, "")
+        if key in keys:
             found_keys.add(key)
         yield row
     long_keys = {key for key in keys if len(key.encode()) >= MIN_KEY_BYTE_COUNT}
