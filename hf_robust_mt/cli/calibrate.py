@@ -4,7 +4,7 @@ import argparse
 import logging
 
 from hf_robust_mt.cli.parsing import CommandParser, check_output_option
-from hf_robust_mt.evaluation.wer import collect_wer_statistics
+from hf_robust_mt.evaluation.pairing_check import collect_paired_statistics
 from hf_robust_mt.io.formats import JSON
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import read_aligned_segments
@@ -31,10 +31,9 @@ def run_command(arguments: argparse.Namespace) -> None:
     check_output_option(arguments, [JSON])
     with open_output(arguments.output) as output:
         asr_segments, transcripts = read_aligned_segments([arguments.asr, arguments.transcript])
-        statistics = collect_wer_statistics(
+        statistics = collect_paired_statistics(
             asr_segments,
             transcripts,
-            normalize=True,
             hypothesis_name=parse_specification(arguments.asr).name,
             reference_name=parse_specification(arguments.transcript).name,
         )

@@ -1,6 +1,6 @@
 """`robust-mt evaluate`: score translations against references."""
 
-__lazy_modules__ = ["hf_robust_mt.alignment.documents", "hf_robust_mt.evaluation.wer"]
+__lazy_modules__ = ["hf_robust_mt.alignment.documents", "hf_robust_mt.evaluation.pairing_check"]
 
 import argparse
 from collections.abc import Mapping
@@ -13,10 +13,10 @@ from hf_robust_mt.evaluation.characters import collect_character_statistics
 from hf_robust_mt.evaluation.corpus import check_corpus
 from hf_robust_mt.evaluation.formatting import format_summary
 from hf_robust_mt.evaluation.groups import RECORD_FIELDS_BY_GROUPING, get_record_labels, group_segments
+from hf_robust_mt.evaluation.pairing_check import collect_paired_statistics
 from hf_robust_mt.evaluation.scores import collect_system_statistics
 from hf_robust_mt.evaluation.significance import DEFAULT_SEED, warn_if_bootstrap_unreliable
 from hf_robust_mt.evaluation.summary import EvaluationStatistics, summarize_statistics
-from hf_robust_mt.evaluation.wer import collect_wer_statistics
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.segments import check_standard_input_count, read_aligned_records
@@ -105,10 +105,9 @@ def collect_statistics(arguments: argparse.Namespace, segments: Mapping[str, lis
     check_corpus(hypotheses, reference_sets, reference_name=parse_specification(arguments.reference[0]).name)
     wer_statistics = None
     if arguments.asr is not None:
-        wer_statistics = collect_wer_statistics(
+        wer_statistics = collect_paired_statistics(
             segments[arguments.asr],
             segments[arguments.transcript],
-            normalize=True,
             hypothesis_name=parse_specification(arguments.asr).name,
             reference_name=parse_specification(arguments.transcript).name,
         )

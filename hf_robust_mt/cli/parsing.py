@@ -11,7 +11,8 @@ from hf_robust_mt.io.replacement import check_output_path
 
 SEGMENT_HELP = """\
 SEG is a text file with one segment per line, FILE:COLUMN of a TSV, CSV, JSON, Parquet or TMX file,
-an XML, subtitle, CTM, STM or TRN file, or - for standard input. Any file may be compressed."""
+an XML, subtitle, CTM, STM or TRN file, FILE:kaldi for lines that start with ids, or - for
+standard input. FILE:plain reads the lines as they are. Any file may be compressed."""
 # An option whose metavar ends with one of these names an input, unless its name starts with `--output`.
 INPUT_METAVARS = ("SEG", "FILE", "AUDIO", "MODEL", ".ctm", "PROFILE.json")
 
@@ -106,7 +107,7 @@ def add_seed_option(parser: argparse.ArgumentParser) -> None:
 
 def add_document_options(parser: argparse._ActionsContainer) -> None:
     for side in ("hypothesis", "reference"):
-        help_text = f"the document id of each {side} line (default: those of an XML or CTM file)"
+        help_text = f"the document id of each {side} line (default: the ids in that file)"
         parser.add_argument(f"--{side}-documents", metavar="SEG", help=help_text)
 
 

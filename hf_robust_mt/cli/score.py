@@ -74,7 +74,7 @@ def run_command(arguments: argparse.Namespace) -> None:
         raise UsageError("--input requires --feature")
     if arguments.json and arguments.input is None:
         raise UsageError("--json requires --input")
-    check_inputs(list(filter(None, [arguments.n_best_list, arguments.input, arguments.source])))
+    check_inputs(list(filter(None, [arguments.input, arguments.source])), nbest_list=arguments.n_best_list)
     if arguments.input is None:
         check_output_option(arguments, [NBEST], replaceable_inputs=[arguments.n_best_list])
     else:

@@ -21,7 +21,7 @@ from hf_robust_mt.cli.parsing import (
     check_output_option,
     parse_positive_integer,
 )
-from hf_robust_mt.io.formats import NBEST, SEGMENT_OUTPUT_FORMATS
+from hf_robust_mt.io.formats import NBEST, PLF, SEGMENT_OUTPUT_FORMATS
 from hf_robust_mt.io.lattices import iterate_lattice_batches
 from hf_robust_mt.io.nbest import format_nbest_row
 from hf_robust_mt.io.segment_output import open_segment_output
@@ -109,7 +109,7 @@ def format_rows(index: int, candidates: Sequence[Candidate], n_best: int | None)
 
 def run_command(arguments: argparse.Namespace) -> None:
     check_search_options(num_beams=arguments.num_beams, n_best=arguments.n_best, batch_size=arguments.batch_size)
-    check_readable(arguments.input)
+    check_readable(arguments.input, (NBEST, PLF) if arguments.lattice else ())
     replaceable_inputs = [] if arguments.lattice else [arguments.input]
     formats = SEGMENT_OUTPUT_FORMATS if arguments.n_best is None else [NBEST]
     check_output_option(arguments, formats, replaceable_inputs=replaceable_inputs)

@@ -47,7 +47,7 @@ def create_parser() -> CommandParser:
 
 
 def run_command(arguments: argparse.Namespace) -> None:
-    check_inputs([arguments.n_best_list, *arguments.reference])
+    check_inputs(arguments.reference, nbest_list=arguments.n_best_list)
     check_output_option(arguments, [JSON])
     with open_output(arguments.output) as output:
         result = tune_weights(

@@ -14,7 +14,8 @@ from hf_robust_mt.io.specification import parse_specification
 def create_parser() -> CommandParser:
     parser = CommandParser(
         "wer",
-        description="Compute the word error rate of recogniser output. Each Han or kana character is one word.",
+        description="Compute the word error rate of recogniser output.\n"
+        "Each Han or kana character is one word. Thai, Lao, Khmer and Burmese are split by dictionary.",
         example="robust-mt wer --hypothesis test.asr.en --reference test.en --normalize",
     )
     parser.add_argument("--hypothesis", metavar="SEG", default="-", help="recogniser output (default: standard input)")

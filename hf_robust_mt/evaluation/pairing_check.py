@@ -13,6 +13,7 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import extract
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.evaluation.wer import WerStatistics, collect_wer_statistics
 from hf_robust_mt.text.words import split_words
 
 SAMPLE_SEGMENT_COUNT, MAX_SEARCHED_SEGMENT_COUNT, MAX_COMPARED_CHARACTER_COUNT = 300, 5000, 1000
@@ -27,6 +28,17 @@ MIN_CHANCE_SAMPLE_COUNT, MIN_CORRELATED_SEGMENT_COUNT = 15, 30
 MIN_CHANCE_RATIO = 1.3
 MIN_CORRELATION_GAIN = 0.5
 REMEDY = "Give both files the same segments in the same order."
+
+
+def collect_paired_statistics(
+    hypotheses: Sequence[str], transcripts: Sequence[str], *, hypothesis_name: str, reference_name: str
+) -> WerStatistics:
+    """Return the normalized word errors of recogniser output that passes `check_transcript_pairing`."""
+    statistics = collect_wer_statistics(
+        hypotheses, transcripts, normalize=True, hypothesis_name=hypothesis_name, reference_name=reference_name
+    )
+    check_transcript_pairing(hypotheses, transcripts, hypothesis_name=hypothesis_name, transcript_name=reference_name)
+    return statistics
 
 
 def check_transcript_pairing(

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from hf_robust_mt.evaluation.bleu import collect_bleu_statistics
 from hf_robust_mt.evaluation.corpus import check_corpus
+from hf_robust_mt.evaluation.pairing_check import collect_paired_statistics
 from hf_robust_mt.evaluation.tokenization import BleuTokenizer, load_tokenizer, select_tokenizer_name
-from hf_robust_mt.evaluation.wer import collect_wer_statistics
 from hf_robust_mt.experiments.report_page import render_report_page
 from hf_robust_mt.experiments.report_systems import (
     HypothesisSystem,
@@ -85,8 +85,8 @@ def _create_corpus(
         asr_segments=segments[asr],
         transcripts=segments[transcript],
         reference_sets=reference_sets,
-        wer_statistics=collect_wer_statistics(
-            segments[asr], segments[transcript], normalize=True, hypothesis_name=asr, reference_name=transcript
+        wer_statistics=collect_paired_statistics(
+            segments[asr], segments[transcript], hypothesis_name=asr, reference_name=transcript
         ),
     )
 

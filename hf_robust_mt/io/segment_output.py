@@ -51,6 +51,10 @@ def open_segment_output(
             f"{path}: {file_format.name} needs {FIELD_DESCRIPTIONS[field]}, which this output does not have. "
             "Give the output an extension such as .txt or .jsonl."
         )
+    if field == "segment_id" and templates and len({record.segment_id for record in templates}) < len(templates):
+        raise InputError(
+            f"{path}: the segment ids of {template} repeat, as in several documents. Write .jsonl instead."
+        )
     with open_output(path, group=group) as output:
         if writes_lines:
             yield lambda segments: _write_lines(output, segments)

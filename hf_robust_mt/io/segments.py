@@ -14,7 +14,7 @@ from pathlib import Path
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.detection import SAMPLE_LINE_COUNT, list_sample_lines
 from hf_robust_mt.io.diagnostics import format_value
-from hf_robust_mt.io.formats import NBEST, PLF, TEXT, TRN, FileFormat
+from hf_robust_mt.io.formats import NBEST, TEXT, TRN, FileFormat
 from hf_robust_mt.io.identifiers import list_first_tokens, may_be_identifiers
 from hf_robust_mt.io.matching import ID_FORMATS, AlignedInput
 from hf_robust_mt.io.paired_blocks import iterate_paired_blocks
@@ -150,20 +150,22 @@ def get_pipe_name(specification: str) -> str | None:
     return parsed_specification.path if Path(parsed_specification.path).is_fifo() else None
 
 
-def check_inputs(specifications: Sequence[str]) -> None:
+def check_inputs(specifications: Sequence[str], *, nbest_list: str | None = None) -> None:
     """Check each input as `check_readable` does, and that no pipe is given twice."""
-    check_standard_input_count(specifications)
+    check_standard_input_count([nbest_list, *specifications])
+    if nbest_list is not None:
+        check_readable(nbest_list, [NBEST])
     for specification in specifications:
         check_readable(specification)
 
 
-def check_readable(specification: str) -> None:
+def check_readable(specification: str, accepted_formats: Sequence[FileFormat] = ()) -> None:
     """Raise `InputError` for a missing or unreadable file, a directory or an unknown column. No pipe is consumed."""
     parsed_specification = parse_specification(specification)
     if parsed_specification.is_standard_input:
         return
     if parsed_specification.is_regular_file or Path(parsed_specification.path).is_dir():
-        with open_segment_source(parsed_specification, accepted_formats=(NBEST, PLF)) as source:
+        with open_segment_source(parsed_specification, accepted_formats=accepted_formats) as source:
             next(iter(source.segments), None)
     elif not os.access(parsed_specification.path, os.R_OK):
         raise InputError(f"{parsed_specification.name}: cannot read the file. Check its permissions and link target.")

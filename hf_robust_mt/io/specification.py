@@ -150,6 +150,13 @@ class PrefixedStream(io.RawIOBase):
         return len(data)
 
 
+def read_input_bytes(path: str | Path) -> bytes:
+    """Return the decompressed content of a small file."""
+    specification = parse_specification(os.fspath(path))
+    with open_binary_input(specification) as stream, translate_read_errors(specification):
+        return stream.read()
+
+
 def get_standard_input() -> io.BufferedReader:
     if sys.stdin is None:
         raise InputError("<stdin>: standard input is closed. Give a file instead of '-'.")

@@ -1,5 +1,6 @@
 """The words that a language model reads, and their ids."""
 
+import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -56,8 +57,14 @@ def create_vocabulary(sentences: Iterable[list[str]]) -> tuple[list[str], TokenI
 
 
 def index_words(words: Sequence[str]) -> dict[str, int]:
-    """A sentence marker inside a text is an unknown word."""
-    return dict(zip(words, count())) | dict.fromkeys(SPECIAL_WORDS, UNKNOWN_ID)
+    """A word also matches in its composed and decomposed forms. A sentence marker inside a text is an unknown word."""
+    equivalent_ids = {
+        unicodedata.normalize(form, word): index
+        for index, word in enumerate(words)
+        if not word.isascii()
+        for form in ("NFC", "NFD")
+    }
+    return equivalent_ids | dict(zip(words, count())) | dict.fromkeys(SPECIAL_WORDS, UNKNOWN_ID)
 
 
 def encode_sentences(sentences: Iterable[list[str]], word_ids: Mapping[str, int]) -> TokenIds:

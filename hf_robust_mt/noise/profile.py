@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.format_versions import check_format_version
+from hf_robust_mt.io.specification import read_input_bytes
 
 FORMAT_NAME, FORMAT_VERSION = "hf-robust-mt noise profile", 1
 MAX_SPAN_WORD_COUNT = 30
@@ -68,7 +69,7 @@ class NoiseProfile:
     @classmethod
     def from_file(cls, path: str | Path) -> Self:
         try:
-            content = json.loads(Path(path).read_text(encoding="utf-8-sig"))
+            content = json.loads(read_input_bytes(path))
             if not isinstance(content, dict) or content.pop("format", None) != FORMAT_NAME:
                 raise InputError(f"the key 'format' must be {FORMAT_NAME!r}")
             check_format_version(content.pop("version", None), FORMAT_VERSION)

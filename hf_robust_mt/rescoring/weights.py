@@ -9,7 +9,7 @@ from pathlib import Path
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.format_versions import check_format_version
 from hf_robust_mt.io.nbest import NBestRow
-from hf_robust_mt.io.specification import open_binary_input, parse_specification, translate_read_errors
+from hf_robust_mt.io.specification import read_input_bytes
 
 FORMAT_NAME, FORMAT_VERSION = "hf-robust-mt feature weights", 1
 TOTAL_NAME = "total"  # The last field of a row is a feature too.
@@ -24,9 +24,7 @@ def format_weights(weights: Weights) -> str:
 
 def read_weights(path: str | Path) -> dict[str, float]:
     """Read the output of `tune`, or a JSON object that maps feature names to numbers."""
-    specification = parse_specification(str(path))
-    with open_binary_input(specification) as stream, translate_read_errors(specification):
-        content = stream.read()
+    content = read_input_bytes(path)
     try:
         weights = json.loads(content, object_pairs_hook=_create_object)
         if isinstance(weights, dict) and isinstance(weights.get("weights"), dict):

@@ -1,7 +1,9 @@
 """The `Seq2SeqTrainer` subclass."""
 
 import math
+import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from transformers import PrinterCallback, ProgressCallback, Seq2SeqTrainingArgum
 from transformers.trainer_utils import EvalLoopOutput
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.model_directory import CONFIG_FILE_NAME
 from hf_robust_mt.modeling.generation import GENERATION_DEFAULTS
 from hf_robust_mt.modeling.loss import IGNORED_LABEL
 from hf_robust_mt.neural.interruption import detach_worker
@@ -85,6 +88,14 @@ class RobustSeq2SeqTrainer(MeanLossTrainer):
         output.metrics["train_step_seconds"] = state.training_seconds
         output.metrics["train_target_tokens_per_second"] = state.target_token_count / state.training_seconds
         return output
+
+    def save_model(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
+        """safetensors ignores the umask, so the weights get the mode of the config."""
+        super().save_model(output_dir, *args, **kwargs)
+        directory = Path(output_dir or self.args.output_dir)
+        for path in directory.glob("model*.safetensors") if self.args.should_save else ():
+            with suppress(OSError):  # Some network and FAT file systems have no modes.
+                shutil.copymode(directory / CONFIG_FILE_NAME, path)
 
     def get_train_dataloader(self) -> DataLoader:
         """Return this process's batches. The sampler shards them, since they differ in size."""

@@ -44,3 +44,12 @@ def test_profile_excludes_the_refinements(paths, capsys):
     calibrate_files(*paths)
     assert main(["noise", "--input", paths[1], "--noise", paths[2], "--word-distribution", "uniform"]) == 2
     assert "a profile determines" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "command", ["calibrate", "evaluate --hypothesis a --reference a", "report --hypothesis x=a --reference a"]
+)
+def test_reversed_recogniser_output_is_an_error(run_main, command):
+    lines = [" ".join(f"{word}{'x' * index}" for word in ("we", "walk", "home", "now")) + "\n" for index in range(12)]
+    files = {"a": "".join(lines), "b": "".join(reversed(lines))}
+    assert "b and a are not aligned" in run_main(f"{command} --asr b --transcript a", files, status=2)

@@ -93,7 +93,7 @@ def test_input_is_not_replaced(files, run_main, command_line):
         ("fix-unknown --input a --lexicon pairs --output a", "a", "one two\ntres\n"),
         ("rover a c c --output a", "a", FILES["c"]),
         ("clean --source a --target b --max-length 5 --output-source a --output-target b", "b", "three\n"),
-        ("score --n-best-list list --output list", "list", "0 ||| one two ||| f= 1.000000 word_count= 2"),
+        ("score --n-best-list list --output list", "list", "0 ||| one two ||| f= 1 word_count= 2"),
     ],
 )
 def test_new_version_replaces_its_input(files, run_main, command_line, name, expected):

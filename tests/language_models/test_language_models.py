@@ -74,6 +74,12 @@ def test_arpa_file_scores_as_its_model(run_main):
     assert (result["perplexity"], result["features"]["a"]["tokens"]) == (result["features"]["a"]["perplexity"], 9)
 
 
+def test_decomposed_text_scores_as_composed(tmp_path):
+    (tmp_path / "lm.arpa").write_text(ARPA_TEXT.replace("a b", "a é").replace("\tb", "\té").replace(" b", " é"))
+    scores, _ = load_language_model(tmp_path / "lm.arpa").score_lines(["a é", "a e\u0301"])
+    assert scores / math.log(10) == pytest.approx([-1.3, -1.3])
+
+
 def test_arpa_back_off(tmp_path):
     (tmp_path / "lm.arpa").write_text(ARPA_TEXT)
     scores, _ = load_language_model(tmp_path / "lm.arpa").score_lines(["a b", "b a", "z"])

@@ -1,3 +1,4 @@
+import gzip
 import json
 import pickle
 import random
@@ -94,6 +95,11 @@ def test_error_free_recogniser_gives_no_noise():
     assert simulate_errors(profile, ["a b"]) == ["a b"]
     with pytest.raises(InputError, match="no errors"):
         NoiseConfig.from_profile(profile, 0.1)
+
+
+def test_profile_may_be_compressed_utf16(profile, tmp_path):
+    (path := tmp_path / "profile.json.gz").write_bytes(gzip.compress(profile.format_json().encode("utf-16")))
+    assert NoiseProfile.from_file(path) == profile
 
 
 def test_file_and_pickle_preserve_the_noise(profile, tmp_path):

@@ -1,3 +1,4 @@
+import os
 import pickle
 import time
 
@@ -102,6 +103,15 @@ def test_resumed_run_equals_an_uninterrupted_run(create_trainer, tmp_path, stop_
     assert interrupted.learning_rates + resumed.learning_rates == expected.learning_rates
     assert resumed_output.metrics["train_target_tokens"] == expected_output.metrics["train_target_tokens"]
     torch.testing.assert_close(resumed.model.state_dict(), expected.model.state_dict(), atol=0, rtol=0)
+
+
+def test_saved_weights_follow_the_umask(create_trainer, tmp_path):
+    previous_umask = os.umask(0o027)
+    try:
+        create_trainer().save_model(str(tmp_path / "saved"))
+    finally:
+        os.umask(previous_umask)
+    assert (tmp_path / "saved/model.safetensors").stat().st_mode & 0o777 == 0o640
 
 
 def test_resume_from_the_last_step_trains_no_further(create_trainer):
