@@ -31,7 +31,7 @@ _ORDINARY_WORD = regex.compile(
     r"""(?rx) (?<![\w.])
     (?: OK | Ok | ok | [Nn]o | [Mm]m | me | ill | art | ago | in | pen | cap | extra | [Bb]ien | auto | mar | ver
       | alta | va | vi | di | sobre | contra | entre | mono | mich | mag | te | re | fa | ore | via | mai | al | муж
-      | \b\p{Ll}+\sI )
+      | \b\p{Ll}+\sI | \p{Ll}\p{Lu} )
     \."""
 )
 _ABBREVIATION = regex.compile(

@@ -32,7 +32,7 @@ def test_splitting_inverts_joining(sentences):
         ("en", "Open report.Txt or https://a.example/b?c=1!d now.|Well... I don't know."),
         ("en", "1. Open the door.|2. Close it."),
         ("en", "♪ We sing. ♪|♪ You dance. ♪"),
-        ("en", "Walt Jr. sold cups, pots, etc. for cash (incl. tax).|He left."),
+        ("en", "Walt Jr. sold cups, pots, etc. for cash (incl. tax).|Test the pH.|He left."),
         ("en", "- Yes.|- No."),
         ("de", "Er kam am 3. Oktober, z. B. mit Dr. Weber bzw. Anna.|Sie ist 25.|Im 19. Jahrhundert nicht."),
         ("de", "es regnet.|er kam am 3. oktober.|gut"),
