@@ -58,7 +58,7 @@ def test_empty_input_gives_empty_output(translate_text):
 
 def test_n_best_rows_start_with_the_plain_translation(translate_text, monkeypatch):
     monkeypatch.setattr("hf_robust_mt.cli.translate.BLOCK_LINE_COUNT", 6)
-    text = "Red dog?\n\n</s> <pad> a ||| b\nGood night. Blue cat?\n¡¿\n字\0字\n"
+    text = "Red dog?\n\n</s> <pad> red ||| dog\nGood night. Blue cat?\n¡¿\n字\0字\n"
     rows = [row.split(" ||| ") for row in translate_text(text, "--n-best", 3)]
     assert [int(row[0]) for row in rows] == [0, 0, 0, 1, 2, 2, 2, 3, 3, 3, 4, 5]
     first_texts = {index: text.replace("&#124;", "|") for index, text, _, _ in reversed(rows)}

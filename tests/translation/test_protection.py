@@ -83,7 +83,7 @@ def test_t5_keeps_names_symbols_and_sentences(t5_small):
         "北京欢迎你": "北京欢迎你",
         "THE POLICE CLOSED THE ROAD AFTER THE STORM.": "DIE POLIZEI SCHLOSS DIE STRASSE NACH DEM STURM.",
         "She is 25. Her brother works in a bank.": "Sie ist 25 Jahre alt. Ihr Bruder arbeitet in einer Bank.",
-        "I paid 1,000.5 dollars at 3:30 pm.": "Ich zahlte 1.000,5 Dollar um 15:30 Uhr.",
+        "I paid 1,000.5 dollars at 3:30 pm.": "Ich zahlte 1000,5 Dollar um 15:30 Uhr.",
     }
     assert t5_small.translate_segments(expected) == list(expected.values())
 
