@@ -5,6 +5,7 @@ __lazy_modules__ = ["py3langid.langid"]
 import logging
 import math
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -23,6 +24,14 @@ _WORD = regex.compile(r"(?<!\S)\p{P}*\p{L}[^\s@/_=]*(?!\S)")  # Not a number, an
 
 
 @cache
+def start_loading_identifier() -> Future[Any]:
+    """Decompressing the model takes most of a second without the GIL, so it can overlap with other loading."""
+    executor = ThreadPoolExecutor(1)
+    future = executor.submit(_load_identifier)
+    executor.shutdown(wait=False)
+    return future
+
+
 def _load_identifier() -> Any:
     """Keep the languages with two-letter codes. The others are mostly close varieties, which split the probability."""
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
@@ -38,7 +47,7 @@ def detect_text_language(lines: Sequence[str]) -> str | None:
     text = " ".join(dict.fromkeys(words)).encode(errors="ignore")
     if len(text) < MIN_BYTE_COUNT:
         return None
-    language, probability = _load_identifier().classify(text)
+    language, probability = start_loading_identifier().result().classify(text)
     return language if probability >= MIN_PROBABILITY else None
 
 
@@ -46,7 +55,7 @@ def warn_about_language(lines: Sequence[str], expected: str | None, *, subject: 
     """Warn if `lines`, which are `subject`, are not in `expected`, the model's `role` language. Return whether so."""
     if not expected or not (detected := detect_text_language(lines)):
         return False
-    codes = {code for code in _load_identifier().nb_classes if is_same_language(code, expected)}
+    codes = {code for code in start_loading_identifier().result().nb_classes if is_same_language(code, expected)}
     if not codes or detected in codes or any(detected in group and codes & group for group in _CONFUSABLE_GROUPS):
         return False
     names = describe_language(detected), role, describe_language(expected)

@@ -17,8 +17,9 @@ from hf_robust_mt.modeling.vocabulary import segment_han
 from hf_robust_mt.noise.model import NoiseModel
 from hf_robust_mt.text.normalization import copy_final_mark, remove_punctuation
 from hf_robust_mt.training.batching import NOISE_KEY_COLUMN, NoiseKey
+from hf_robust_mt.translation.generation_settings import get_prompt_ids
 from hf_robust_mt.translation.languages import get_source_prefix
-from hf_robust_mt.translation.model_adapter import escape_special_tokens
+from hf_robust_mt.translation.model_adapter import create_encoding_options, escape_special_tokens
 
 MIN_PUNCTUATED_FRACTION = 0.2
 # Marian models take the target language as the first word of the source text.
@@ -57,6 +58,7 @@ class DataCollatorForNoisySeq2Seq:
         self.punctuation_dropout = punctuation_dropout
         self.source_prefix = get_source_prefix(model) if source_prefix is None and model else source_prefix or ""
         self.position_count = None if model is None else getattr(model.config, "max_position_embeddings", None)
+        self.prompt_length = 0 if model is None else len(get_prompt_ids(model))  # The label shift adds the prompt.
         self.create_decoder_input_ids = None if model is None else create_label_shift(model)
 
     @property
@@ -64,7 +66,7 @@ class DataCollatorForNoisySeq2Seq:
         return self.noise_model is not None and self.noise_model.config.is_enabled
 
     def __call__(self, examples: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
-        options: dict[str, Any] = {"padding": True, "split_special_tokens": True, "return_tensors": "pt"}
+        options: dict[str, Any] = create_encoding_options(self.tokenizer) | {"padding": True, "return_tensors": "pt"}
         if self.position_count is not None:
             options |= {"truncation": True, "max_length": self.position_count}
         sources = escape_special_tokens(self.tokenizer, list(map(self.create_source, examples)))
@@ -73,7 +75,8 @@ class DataCollatorForNoisySeq2Seq:
         if "target" in examples[0]:
             targets = escape_special_tokens(self.tokenizer, [example["target"] for example in examples])
             encoding = self.tokenizer(text_target=targets, **options)
-            batch["labels"] = encoding["input_ids"].masked_fill(encoding["attention_mask"] == 0, IGNORED_LABEL)
+            labels = encoding["input_ids"].masked_fill(encoding["attention_mask"] == 0, IGNORED_LABEL)
+            batch["labels"] = labels[:, self.prompt_length :].contiguous()
             if self.create_decoder_input_ids is not None:
                 batch["decoder_input_ids"] = self.create_decoder_input_ids(batch["labels"])
         return batch

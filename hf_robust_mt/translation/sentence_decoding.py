@@ -16,6 +16,7 @@ from hf_robust_mt.modeling.step_scorer import StepScorer
 from hf_robust_mt.modeling.vocabulary import UNKNOWN_TOKEN_ID
 from hf_robust_mt.progress import ProgressTask
 from hf_robust_mt.translation.candidates import Candidate, create_candidate, remove_duplicates
+from hf_robust_mt.translation.languages import check_same_languages
 from hf_robust_mt.translation.model_adapter import ModelAdapter
 from hf_robust_mt.translation.scorers import EnsembleScorer
 from hf_robust_mt.translation.unknown_copying import PLACEHOLDER_PREFIX, decode_with_copies
@@ -40,11 +41,7 @@ class SentenceDecoder:
         # A subword vocabulary spells every word, so its model never learns the unknown token.
         self.is_word_level = self.primary_adapter.is_lstm and adapters[0].tokenizer.target_vocabulary.is_word_level
         self.copies_unknown = copies_unknown
-        languages = {getattr(adapter.model.config, "target_language", None) for adapter in adapters} - {None}
-        if len(languages) > 1:
-            raise InputError(
-                f"the models of the ensemble have different target languages: {', '.join(sorted(map(str, languages)))}."
-            )
+        check_same_languages({f"model {number}": adapter.languages for number, adapter in enumerate(adapters, 1)})
         for number, adapter in enumerate(adapters[1:], 2):
             if adapter.describe_target_vocabulary() != self.primary_adapter.describe_target_vocabulary():
                 raise InputError(

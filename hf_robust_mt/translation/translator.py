@@ -13,6 +13,7 @@ from hf_robust_mt.language_options import LanguageOptions
 from hf_robust_mt.neural.loading import select_device
 from hf_robust_mt.progress import track_progress
 from hf_robust_mt.search_options import PRECISIONS, check_model_count, check_search_options
+from hf_robust_mt.text.language_detection import start_loading_identifier
 from hf_robust_mt.text.segmentation import count_words, split_at_offsets, split_long_sentence, split_sentences
 from hf_robust_mt.translation.candidates import (
     Candidate,
@@ -85,6 +86,8 @@ class Translator:
         if precision not in PRECISIONS:
             raise InputError(f"precision must be one of {', '.join(PRECISIONS)}; received {precision!r}")
         check_model_count(len(names))
+        if any(languages.values()):
+            start_loading_identifier()
         device = select_device(device)
         loaded_pairs = (load_model(name, LanguageOptions(**languages)) for name in names)
         pairs = [(convert_precision(model.to(device), precision), tokenizer) for model, tokenizer in loaded_pairs]
@@ -123,6 +126,8 @@ class Translator:
         if isinstance(lines, str):
             raise TypeError("lines must be an iterable of strings, not one string")
         check_search_options(num_beams=num_beams, n_best=n_best, batch_size=batch_size)
+        lines = list(lines)
+        self._adapters[0].check_source_language(lines)
         num_beams = max(num_beams or self.model.generation_config.num_beams or DEFAULT_BEAM_COUNT, n_best)
         part_lists = [(line, self._split_line(line)) for line in lines]
         chunks = list(dict.fromkeys(chunk for _, parts in part_lists for part in parts for chunk in part.chunks))

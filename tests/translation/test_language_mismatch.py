@@ -174,10 +174,10 @@ def test_feature_equals_the_score_of_the_search(request, family):
 
 
 def test_text_in_another_language_is_reported_once(multilingual_t5_directory, caplog):
-    adapter = ModelAdapter(*load_model(multilingual_t5_directory, LanguageOptions(target_language="de")))
+    translator = Translator.from_pretrained(multilingual_t5_directory, target_language="de")
     for lines in (["My sister works in a bank and comes home very late."], [SPANISH], [SPANISH]):
-        adapter.check_source_language(lines)
-    assert caplog.messages == [
+        translator.translate_segments(lines, num_beams=1, first_line_number=None)
+    assert [message for message in caplog.messages if "seems" in message] == [
         "warning: the source text seems to be Spanish (es), and the model's source language is English (en)"
     ]
 

@@ -14,6 +14,7 @@ FAMILIES = {
     "multilingual_t5": (["--source-language", "EN", "--target-language", "de"], ["▁", *"to", "▁", *"de"], []),
     "multilingual_marian": (["--target-language", "deu"], [">>deu<<"], []),
     "madlad": (["--target-language", "German"], ["▁", "<2de>"], []),
+    "seamless_v2": (["--source-language", "en", "--target-language", "de"], ["__eng__"], ["__deu__"]),
     "nllb": (["--source-language", "spa", "--target-language", "deu-latn"], ["spa_Latn"], ["deu_Latn"]),
 }
 
@@ -86,7 +87,7 @@ def test_prefix_does_not_replace_the_marian_language_token(multilingual_marian_d
 
 def test_conflicting_languages_are_rejected(multilingual_t5_directory, model_directory):
     pairs = [load_model(multilingual_t5_directory, LanguageOptions(target_language=code)) for code in ("de", "fr")]
-    with pytest.raises(InputError, match="different target languages: de, fr"):
+    with pytest.raises(InputError, match=r"different target languages: German \(de\) and French"):
         Translator(*pairs[0], other_models=pairs[1:])
     with pytest.raises(InputError, match="does not accept --source-language 'es'"):
         configure_languages(*pairs[0], LanguageOptions(source_language="es"))

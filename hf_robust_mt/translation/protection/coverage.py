@@ -130,7 +130,7 @@ _create_cached_coverage = lru_cache(maxsize=2)(VocabularyCoverage)
 
 
 def get_coverage(adapters: Sequence[ModelAdapter]) -> VocabularyCoverage:
-    codes = (getattr(adapters[0].model.config, name, None) for name in ("source_language", "target_language"))
+    codes = adapters[0].languages.source_language, adapters[0].languages.target_language
     tokenizers = tuple(adapter.tokenizer for adapter in adapters)
     return _create_cached_coverage(tokenizers, *(code and normalize_language(code) for code in codes))
 
