@@ -87,14 +87,12 @@ class WhisperRecognizer:
         """Return a batch of the parts of `chunks` that have one language each, and the part count of each chunk."""
         states = self._encoder.encode_chunks(chunks)
         scorer = WhisperScorer(self.model, states, self.settings.text_token_count)
-        part_lists = self._encoder.split_by_language(copy(scorer), chunks)
-        if len(parts := list(chain.from_iterable(part_lists))) > len(chunks):
-            state_lists = [
-                self._encoder.encode_chunks(items) if len(items) > 1 else row[None]
-                for row, items in zip(states, part_lists, strict=True)
-            ]
+        splits = self._encoder.split_by_language(copy(scorer), chunks)
+        encodings = [split or ([chunk], row[None]) for split, chunk, row in zip(splits, chunks, states, strict=True)]
+        part_lists, state_lists = zip(*encodings, strict=True)
+        if any(splits):
             scorer = WhisperScorer(self.model, torch.cat(state_lists), self.settings.text_token_count)
-        return self._start_batch(parts, scorer), list(map(len, part_lists))
+        return self._start_batch(list(chain.from_iterable(part_lists)), scorer), list(map(len, part_lists))
 
     def _start_batch(self, chunks: Sequence[AudioChunk], scorer: WhisperScorer) -> EncodedBatch:
         return EncodedBatch(chunks, scorer, scorer.score_first_token(self.settings.start_id)[:, 0])

@@ -1,7 +1,7 @@
 """Whisper's encoder, and the search for a change of language within a chunk."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import torch
@@ -11,12 +11,16 @@ from transformers import PreTrainedModel
 from hf_robust_mt.speech.audio import convert_sample_rate
 from hf_robust_mt.speech.chunks import FRAME_SECONDS, AudioChunk, find_phrase_cuts
 from hf_robust_mt.speech.whisper_decoder import WhisperScorer
-from hf_robust_mt.speech.whisper_languages import MAX_RULED_OUT_FRACTION
+from hf_robust_mt.speech.whisper_languages import is_confident_detection
 from hf_robust_mt.speech.whisper_settings import WhisperSettings
 
 MIN_PHRASE_FRAME_COUNT = round(2.0 / FRAME_SECONDS)
 # The decoder needs states of the padding to identify a language, so a phrase has at least these.
 MIN_PADDING_STATE_COUNT = 25
+# A phrase seems foreign if the chunk's main language has less than this fraction of its probability in another phrase.
+MAX_FOREIGN_FRACTION = 0.5
+
+type EncodedParts = tuple[list[AudioChunk], Tensor]
 
 
 class WhisperEncoder:
@@ -32,26 +36,33 @@ class WhisperEncoder:
         parts = features.split(1 if features.is_cpu else len(features))
         return torch.cat([self.model.get_encoder()(part)[0] for part in parts])
 
-    def split_by_language(self, scorer: WhisperScorer, chunks: Sequence[AudioChunk]) -> list[list[AudioChunk]]:
-        """Cut each chunk at the pauses where its main language starts or stops. `scorer` has consumed no token.
+    def split_by_language(self, scorer: WhisperScorer, chunks: Sequence[AudioChunk]) -> list[EncodedParts | None]:
+        """Return the parts of each chunk whose language changes at a pause. `scorer` has consumed no token.
 
-        One decoder step attends to each phrase alone. Only a phrase that then seems foreign is encoded to confirm it.
+        Three tests of rising cost must agree: one decoder step that attends to each phrase alone, an encoding of the
+        phrase without padding, and the full encoding of the parts.
         """
         cut_lists = [find_phrase_cuts(chunk.is_speech, MIN_PHRASE_FRAME_COUNT) for chunk in chunks]
         if not (self.settings.language_ids and any(cut_lists)):
-            return [[chunk] for chunk in chunks]
+            return [None] * len(chunks)
         all_views = self._score_languages(scorer, self._create_phrase_mask(chunks, cut_lists).to(self.model.device))
-        part_lists = []
-        for chunk, cuts, views in zip(chunks, cut_lists, all_views, strict=True):
-            probabilities = views[1 : len(cuts) + 2, main_index := views[0].argmax()]
-            threshold = MAX_RULED_OUT_FRACTION * probabilities.max()
-            flags = [
-                bool(probability < threshold and self._score_phrase(phrase)[main_index] < threshold)
-                for phrase, probability in zip(chunk.split_at_frames(cuts), probabilities, strict=True)
-            ]
-            changes = [cut for cut, (left, right) in zip(cuts, pairwise(flags), strict=True) if left != right]
-            part_lists.append(chunk.split_at_frames(changes))
-        return part_lists
+        return [self._split_chunk(*arguments) for arguments in zip(chunks, cut_lists, all_views, strict=True)]
+
+    def _split_chunk(self, chunk: AudioChunk, cuts: Sequence[int], views: Tensor) -> EncodedParts | None:
+        probabilities = views[1 : len(cuts) + 2, main_index := int(views[0].argmax())]
+        flags = (probabilities < MAX_FOREIGN_FRACTION * probabilities.max()).tolist()
+        if not (cuts := _select_changes(cuts, flags)):
+            return None
+        flags = [
+            flag and _is_other_language(self._score_phrase(run), main_index, run)
+            for run, (flag, _) in zip(chunk.split_at_frames(cuts), groupby(flags), strict=True)
+        ]
+        if not any(flags):
+            return None
+        states = self.encode_chunks(parts := chunk.split_at_frames(_select_changes(cuts, flags)))
+        rows = self._score_languages(WhisperScorer(self.model, states))[:, 0]
+        is_mixed = any(_is_other_language(row, main_index, part) for row, part in zip(rows, parts, strict=True))
+        return (parts, states) if is_mixed else None
 
     def _extract_features(self, chunks: Sequence[AudioChunk]) -> Tensor:
         rate = self.feature_extractor.sampling_rate
@@ -82,3 +93,12 @@ class WhisperEncoder:
         for layer in encoder.layers:
             states = layer(states, None)
         return self._score_languages(WhisperScorer(self.model, encoder.layer_norm(states)))[0, 0]
+
+
+def _select_changes(cuts: Sequence[int], flags: Sequence[bool]) -> list[int]:
+    return [cut for cut, (left, right) in zip(cuts, pairwise(flags), strict=True) if left != right]
+
+
+def _is_other_language(probabilities: Tensor, main_index: int, chunk: AudioChunk) -> bool:
+    is_confident = is_confident_detection(float(probabilities.max()), chunk.duration)
+    return is_confident and int(probabilities.argmax()) != main_index

@@ -12,6 +12,10 @@ MIN_CONFIDENT_PROBABILITY, MIN_CONFIDENT_SECONDS = 0.35, 1.6
 OPENING_CHUNK_COUNT = 4
 
 
+def is_confident_detection(probability: float, seconds: float) -> bool:
+    return probability >= MIN_CONFIDENT_PROBABILITY and probability * seconds >= MIN_CONFIDENT_SECONDS
+
+
 class Detection(NamedTuple):
     """`probabilities` maps each language code to its probability. `seconds` is 0 if the chunk has no speech."""
 
@@ -25,8 +29,7 @@ class Detection(NamedTuple):
 
     @property
     def is_confident(self) -> bool:
-        probability = self.probabilities[self.language]
-        return probability >= MIN_CONFIDENT_PROBABILITY and probability * self.seconds >= MIN_CONFIDENT_SECONDS
+        return is_confident_detection(self.probabilities[self.language], self.seconds)
 
     def rules_out_language(self, language: str) -> bool:
         return self.probabilities[language] < MAX_RULED_OUT_FRACTION * self.probabilities[self.language]
