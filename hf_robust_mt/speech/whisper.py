@@ -87,11 +87,9 @@ class WhisperRecognizer:
         """Return a batch of the parts of `chunks` that have one language each, and the part count of each chunk."""
         states = self._encoder.encode_chunks(chunks)
         scorer = WhisperScorer(self.model, states, self.settings.text_token_count)
-        splits = self._encoder.split_by_language(copy(scorer), chunks)
-        encodings = [split or ([chunk], row[None]) for split, chunk, row in zip(splits, chunks, states, strict=True)]
-        part_lists, state_lists = zip(*encodings, strict=True)
-        if any(splits):
-            scorer = WhisperScorer(self.model, torch.cat(state_lists), self.settings.text_token_count)
+        part_lists, states = self._encoder.split_by_language(copy(scorer), chunks, states)
+        if len(states) > len(chunks):
+            scorer = WhisperScorer(self.model, states, self.settings.text_token_count)
         return self._start_batch(list(chain.from_iterable(part_lists)), scorer), list(map(len, part_lists))
 
     def _start_batch(self, chunks: Sequence[AudioChunk], scorer: WhisperScorer) -> EncodedBatch:

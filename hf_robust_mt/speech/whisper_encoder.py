@@ -1,7 +1,8 @@
 """Whisper's encoder, and the search for a change of language within a chunk."""
 
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from copy import copy
+from itertools import chain, groupby, pairwise
 from typing import Any
 
 import torch
@@ -11,13 +12,14 @@ from transformers import PreTrainedModel
 from hf_robust_mt.speech.audio import convert_sample_rate
 from hf_robust_mt.speech.chunks import FRAME_SECONDS, AudioChunk, find_phrase_cuts
 from hf_robust_mt.speech.whisper_decoder import WhisperScorer
-from hf_robust_mt.speech.whisper_languages import is_confident_detection
+from hf_robust_mt.speech.whisper_languages import MAX_RULED_OUT_FRACTION, is_confident_detection
 from hf_robust_mt.speech.whisper_settings import WhisperSettings
 
 MIN_PHRASE_FRAME_COUNT = round(2.0 / FRAME_SECONDS)
 # The decoder needs states of the padding to identify a language, so a phrase has at least these.
 MIN_PADDING_STATE_COUNT = 25
-# A phrase seems foreign if the chunk's main language has less than this fraction of its probability in another phrase.
+# A phrase seems foreign if the chunk's main language is not its best, and has less than this fraction of the
+# probability that it has in another phrase.
 MAX_FOREIGN_FRACTION = 0.5
 
 type EncodedParts = tuple[list[AudioChunk], Tensor]
@@ -36,21 +38,31 @@ class WhisperEncoder:
         parts = features.split(1 if features.is_cpu else len(features))
         return torch.cat([self.model.get_encoder()(part)[0] for part in parts])
 
-    def split_by_language(self, scorer: WhisperScorer, chunks: Sequence[AudioChunk]) -> list[EncodedParts | None]:
-        """Return the parts of each chunk whose language changes at a pause. `scorer` has consumed no token.
+    def split_by_language(
+        self, scorer: WhisperScorer, chunks: Sequence[AudioChunk], states: Tensor
+    ) -> tuple[list[list[AudioChunk]], Tensor]:
+        """Cut each chunk at the pauses where its language changes, and return its parts and the states of all parts.
+
+        `scorer` holds the `states` of `chunks`, and has consumed no token.
 
         Three tests of rising cost must agree: one decoder step that attends to each phrase alone, an encoding of the
         phrase without padding, and the full encoding of the parts.
         """
         cut_lists = [find_phrase_cuts(chunk.is_speech, MIN_PHRASE_FRAME_COUNT) for chunk in chunks]
         if not (self.settings.language_ids and any(cut_lists)):
-            return [None] * len(chunks)
+            return [[chunk] for chunk in chunks], states
         all_views = self._score_languages(scorer, self._create_phrase_mask(chunks, cut_lists).to(self.model.device))
-        return [self._split_chunk(*arguments) for arguments in zip(chunks, cut_lists, all_views, strict=True)]
+        encodings = [
+            self._split_chunk(chunk, cuts, views) or ([chunk], row[None])
+            for chunk, cuts, views, row in zip(chunks, cut_lists, all_views, states, strict=True)
+        ]
+        return [parts for parts, _ in encodings], torch.cat([rows for _, rows in encodings])
 
     def _split_chunk(self, chunk: AudioChunk, cuts: Sequence[int], views: Tensor) -> EncodedParts | None:
-        probabilities = views[1 : len(cuts) + 2, main_index := int(views[0].argmax())]
-        flags = (probabilities < MAX_FOREIGN_FRACTION * probabilities.max()).tolist()
+        main_index, views = int(views[0].argmax()), views[1 : len(cuts) + 2]
+        fractions = views[:, main_index] / views[:, main_index].max()
+        is_main_best = views.argmax(dim=-1) == main_index
+        flags = (fractions < torch.where(is_main_best, MAX_RULED_OUT_FRACTION, MAX_FOREIGN_FRACTION)).tolist()
         if not (cuts := _select_changes(cuts, flags)):
             return None
         flags = [
@@ -60,9 +72,11 @@ class WhisperEncoder:
         if not any(flags):
             return None
         states = self.encode_chunks(parts := chunk.split_at_frames(_select_changes(cuts, flags)))
-        rows = self._score_languages(WhisperScorer(self.model, states))[:, 0]
-        is_mixed = any(_is_other_language(row, main_index, part) for row, part in zip(rows, parts, strict=True))
-        return (parts, states) if is_mixed else None
+        rows = self._score_languages(copy(scorer := WhisperScorer(self.model, states)))[:, 0]
+        if not any(_is_other_language(row, main_index, part) for row, part in zip(rows, parts, strict=True)):
+            return None
+        part_lists, states = self.split_by_language(scorer, parts, states)
+        return list(chain.from_iterable(part_lists)), states
 
     def _extract_features(self, chunks: Sequence[AudioChunk]) -> Tensor:
         rate = self.feature_extractor.sampling_rate
