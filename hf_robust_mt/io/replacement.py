@@ -7,17 +7,20 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import TextIO
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.format_versions import check_format_version
+from hf_robust_mt.io.detection import list_sample_lines
 from hf_robust_mt.io.diagnostics import format_values
-from hf_robust_mt.io.formats import FileFormat
+from hf_robust_mt.io.formats import TEXT, FileFormat
+from hf_robust_mt.io.lines import LineReader
 from hf_robust_mt.io.output import STANDARD_OUTPUT_PATHS, open_output, translate_write_errors
-from hf_robust_mt.io.sources import detect_input_format
-from hf_robust_mt.io.specification import InputSpecification, parse_specification
+from hf_robust_mt.io.sources import FORMATS_BY_SUFFIX, detect_input_format
+from hf_robust_mt.io.specification import InputSpecification, open_binary_input, parse_specification
 
 MODEL_FILE_PATTERNS = (
     *("*config.json", "tokenizer*", "vocab*", "merges.txt", "words.json", "*tokens*.json", "*.index.json"),
@@ -49,12 +52,24 @@ def check_output_path(
             continue
         if name in protected_inputs:
             raise InputError(f"{path}: the output would replace the input {name}. Give the output another name.")
-        is_lossless = output_format is not None and output_format.is_lossless and specification.column is None
-        if not (is_lossless and specification.is_regular_file and detect_input_format(specification) is output_format):
+        if not specification.is_regular_file:  # A descriptor, whose position the check must not move.
+            specification = replace(specification, path=os.fspath(path))
+        if not (output_format and output_format.is_lossless and _has_format(specification, output_format)):
             raise InputError(
-                f"{path}: the output would replace the input {name}, and lose its columns, times, markup or scores. "
-                "Give the output another name."
+                f"{path}: the output would replace the input {name}, and lose its columns, ids, times, markup or "
+                "scores. Give the output another name."
             )
+
+
+def _has_format(specification: InputSpecification, file_format: FileFormat) -> bool:
+    """Lines with ids or columns are plain text only as `FILE:plain`."""
+    if specification.column is not None:
+        return FORMATS_BY_SUFFIX.get(specification.column) is file_format
+    if (input_format := detect_input_format(specification)) is not TEXT or file_format is not TEXT:
+        return input_format is file_format
+    with open_binary_input(specification) as stream:
+        lines = list_sample_lines(LineReader(stream, specification).first_lines)
+    return 2 * sum("\t" in line.strip() or " ||| " in line for line in lines) < max(len(lines), 1)
 
 
 def find_replaced_input(path: Path, name: str) -> InputSpecification | None:

@@ -19,6 +19,9 @@ FILES = {
     "c": "uno dos\ncuatro\n",
     "list": "0 ||| one two ||| f= 1 ||| -1\n1 ||| three ||| f= 1 ||| -1\n",
     "pairs": "uno\tone\ndos\ttwo\n",
+    "joined": "uno ||| one\ndos ||| two\n",
+    "utterances": "utt1 uno dos\nutt2 tres\n",
+    "tabs": "\tuno\n\tdos\ntres\tcuatro\n",
     "cues": "WEBVTT\n\n00:01.000 --> 00:02.000\nuno\n",
     "lattices": "((('uno', 0, 1),),)\n",
     "p.csv": "es,en\nuno,one\n",
@@ -52,6 +55,11 @@ def read_files():
         "translate-speech --transcript a.ctm --model model --weights weights.json --output weights.json",
         "noise --input p.csv:es --output p.csv",
         "noise --input pairs:1 --output pairs",
+        "noise --input pairs --output pairs",
+        "noise --input joined --output joined",
+        "noise --input utterances --output utterances",
+        "noise --input utterances:kaldi --output utterances",
+        "translate --model model --input pairs --output pairs",
         "noise --input p.jsonl --output p.jsonl",
         "noise --input a.srt --output a.srt",
         "noise --input cues --output cues",
@@ -91,6 +99,8 @@ def test_input_is_not_replaced(files, run_main, command_line):
     ("command_line", "name", "expected"),
     [
         ("fix-unknown --input a --lexicon pairs --output a", "a", "one two\ntres\n"),
+        ("fix-unknown --input tabs --lexicon pairs --output tabs", "tabs", "\tone\n\ttwo\n"),
+        ("fix-unknown --input utterances:plain --lexicon pairs --output utterances", "utterances", "utt1 one two\n"),
         ("rover a c c --output a", "a", FILES["c"]),
         ("clean --source a --target b --max-length 5 --output-source a --output-target b", "b", "three\n"),
         ("score --n-best-list list --output list", "list", "0 ||| one two ||| f= 1 word_count= 2"),
@@ -105,6 +115,9 @@ def test_redirected_standard_input_is_an_input(files, run_command):
     with Path("c").open() as file:
         process = run_command(*shlex.split("calibrate --asr a --transcript - --output c"), stdin=file)
     assert (process.returncode, read_files()) == (2, FILES)
+    with Path("a").open() as file:
+        process = run_command(*shlex.split("fix-unknown --lexicon pairs --output a"), stdin=file)
+    assert (process.returncode, read_files()) == (0, FILES | {"a": "one two\ntres\n"})
 
 
 @pytest.mark.parametrize("command", COMMAND_SUMMARIES)
