@@ -23,6 +23,7 @@ class ProgressTask:
     unit: str
     total: float | None
     start_time: float
+    is_log_only: bool = False
     count: float = 0
 
     def advance_count(self, increment: float) -> None:
@@ -38,7 +39,7 @@ class ProgressReporter:
     """Reports all running tasks on one line, from a thread, so that a long step is reported too."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._tasks: list[ProgressTask] = []
         self._thread: threading.Thread | None = None
         self._next_line_time = 0.0
@@ -54,7 +55,12 @@ class ProgressReporter:
     def remove_task(self, task: ProgressTask) -> None:
         with self._lock:
             self._tasks.remove(task)
-            self._replace_terminal_line("")
+            self.erase_terminal_line()
+
+    def erase_terminal_line(self) -> None:
+        if self._terminal_line_length:  # A forked process can have inherited the lock from another thread.
+            with self._lock:
+                self._replace_terminal_line("")
 
     def _report_tasks(self) -> None:
         while True:
@@ -63,8 +69,9 @@ class ProgressReporter:
                 if not self._tasks:
                     self._thread = None
                     return
-                line, now = "; ".join(task.format_status() for task in self._tasks), time.monotonic()
-                if sys.stderr is not None and sys.stderr.isatty():
+                is_terminal, now = sys.stderr is not None and sys.stderr.isatty(), time.monotonic()
+                line = "; ".join(item.format_status() for item in self._tasks if not (is_terminal and item.is_log_only))
+                if is_terminal:
                     self._replace_terminal_line(line[: shutil.get_terminal_size().columns - 1])
                 elif now >= max(self._next_line_time, self._tasks[0].start_time + FIRST_LINE_SECONDS):
                     logger.info("%s", line)
@@ -79,10 +86,22 @@ class ProgressReporter:
 _REPORTER = ProgressReporter()
 
 
+def erase_status_line(_record: logging.LogRecord) -> bool:
+    """A logging filter, without which the end of the status line would follow a shorter message."""
+    _REPORTER.erase_terminal_line()
+    return True
+
+
 @contextmanager
-def track_progress(description: str, *, unit: str = "", total: float | None = None) -> Iterator[ProgressTask]:
-    """Yield a task that is reported while the body runs, if the package's logger is enabled for `INFO`."""
-    task = ProgressTask(description, unit, total, time.monotonic())
+def track_progress(
+    description: str, *, unit: str = "", total: float | None = None, is_log_only: bool = False
+) -> Iterator[ProgressTask]:
+    """Yield a task that is reported while the body runs, if the package's logger is enabled for `INFO`.
+
+    Args:
+        is_log_only: omits the status line, for a body that can read from the terminal or write results to it.
+    """
+    task = ProgressTask(description, unit, total, time.monotonic(), is_log_only)
     if not logger.isEnabledFor(logging.INFO):
         yield task
         return

@@ -1,16 +1,21 @@
 """Subcommand dispatch, logging setup and the mapping from exceptions to exit statuses."""
 
+__lazy_modules__ = ["hf_robust_mt.cli.parsing"]
+
 import argparse
 import importlib
 import logging
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from hf_robust_mt import __version__
+from hf_robust_mt.cli.parsing import track_command
 from hf_robust_mt.errors import SIGNAL_EXIT_STATUS_OFFSET, ClosedOutputError, InputError, TrainingError, UsageError
 from hf_robust_mt.io.log_streams import ignore_log_errors
 from hf_robust_mt.io.specification import use_encoding
+from hf_robust_mt.progress import erase_status_line
 from hf_robust_mt.signals import unwind_on_termination
 
 COMMAND_SUMMARIES = {
@@ -38,6 +43,19 @@ COMMAND_SUMMARIES = {
     "fix-unknown": "replace untranslated words from a lexicon",
     "push": "upload a trained model to the Hugging Face Hub",
 }
+# These report their elapsed time. The others report their own steps.
+TIMED_COMMANDS = (
+    "noise",
+    "calibrate",
+    "evaluate",
+    "wer",
+    "rover",
+    "resegment",
+    "tune",
+    "rerank",
+    "combine",
+    "fix-unknown",
+)
 
 
 def create_parser() -> argparse.ArgumentParser:
@@ -56,13 +74,14 @@ def create_parser() -> argparse.ArgumentParser:
 def configure_logging() -> None:
     package_logger = logging.getLogger("hf_robust_mt")
     package_logger.handlers = [logging.StreamHandler(sys.stderr)]
+    package_logger.handlers[0].addFilter(erase_status_line)
     package_logger.setLevel(logging.INFO)
 
 
 def run_subcommand(command: str, command_line: Sequence[str]) -> None:
     module = importlib.import_module(f"hf_robust_mt.cli.{command.replace('-', '_')}")
     arguments = module.create_parser().parse_command_line(command_line)
-    with use_encoding(arguments.encoding):
+    with use_encoding(arguments.encoding), track_command(arguments) if command in TIMED_COMMANDS else nullcontext():
         module.run_command(arguments)
 
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import batched
 from pathlib import Path
 
-from hf_robust_mt.cli.parsing import check_output_option
+from hf_robust_mt.cli.parsing import check_output_option, track_command
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS
 from hf_robust_mt.io.output import STANDARD_OUTPUT_PATHS, OutputGroup
@@ -39,14 +39,14 @@ def open_pair_outputs(arguments: argparse.Namespace) -> Iterator[Callable[[Itera
     with ExitStack() as stack:
         group = stack.enter_context(OutputGroup()) if len(paths) > 1 else None
         writers = [stack.enter_context(open_segment_output(path, group=group)) for path in paths.values()]
+        task = stack.enter_context(track_command(arguments, unit="pairs kept"))
 
         def write_rows(rows: Iterable[Sequence[str]]) -> None:
-            is_empty = True
             for block in batched(rows, BLOCK_ROW_COUNT):
-                is_empty = False
+                task.advance_count(len(block))
                 for index, write_segments in enumerate(writers):
                     write_segments([row[index] for row in block])
-            for path in paths.values() if is_empty else ():
+            for path in () if task.count else paths.values():
                 if any(find_replaced_input(Path(path), name) for name in arguments.input_names):
                     raise InputError(
                         f"{path}: no pair is kept, so the input stays as it is. Give the output another name."

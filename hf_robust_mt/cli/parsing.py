@@ -3,11 +3,14 @@
 import argparse
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NoReturn
 
 from hf_robust_mt.errors import UsageError
 from hf_robust_mt.io.formats import FileFormat, select_output_format
+from hf_robust_mt.io.output import STANDARD_OUTPUT_PATHS
 from hf_robust_mt.io.replacement import check_output_path
+from hf_robust_mt.progress import ProgressTask, track_progress
 
 SEGMENT_HELP = """\
 SEG is a text file with one segment per line, FILE:COLUMN of a TSV, CSV, JSON, Parquet or TMX file,
@@ -86,6 +89,13 @@ def check_output_option(
     output_format = select_output_format(path, formats)
     check_output_path(path, arguments.input_names, output_format=output_format, replaceable_inputs=replaceable_inputs)
     return output_format
+
+
+def track_command(arguments: argparse.Namespace, *, unit: str = "") -> AbstractContextManager[ProgressTask]:
+    """Report a command, without a status line if it uses a standard stream, which can be the same terminal."""
+    outputs = {value for name, value in vars(arguments).items() if name.startswith("output")}
+    uses_streams = "-" in arguments.input_names or not any(outputs) or not outputs.isdisjoint(STANDARD_OUTPUT_PATHS)
+    return track_progress(arguments.command, unit=unit, is_log_only=uses_streams)
 
 
 def add_overwrite_option(parser: argparse._ActionsContainer) -> None:

@@ -9,7 +9,13 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import asdict
 
-from hf_robust_mt.cli.parsing import CommandParser, add_input_option, add_output_option, check_output_option
+from hf_robust_mt.cli.parsing import (
+    CommandParser,
+    add_input_option,
+    add_output_option,
+    check_output_option,
+    track_command,
+)
 from hf_robust_mt.errors import UsageError
 from hf_robust_mt.io.formats import SEGMENT_OUTPUT_FORMATS
 from hf_robust_mt.io.output import STANDARD_OUTPUT_PATHS, open_output
@@ -56,13 +62,17 @@ def run_command(arguments: argparse.Namespace) -> None:
         check_readable(arguments.input)
         with open_segment_output(arguments.output, template=arguments.input) as write_segments:
             punctuator = Punctuator.from_pretrained(arguments.model)
-            for lines in iterate_segment_batches(arguments.input, max_segment_count=BLOCK_LINE_COUNT):
-                write_segments(punctuator.punctuate_segments(lines))
+            with track_command(arguments, unit="lines") as task:
+                for lines in iterate_segment_batches(arguments.input, max_segment_count=BLOCK_LINE_COUNT):
+                    write_segments(punctuator.punctuate_segments(lines))
+                    task.advance_count(len(lines))
         return
     lines, references = read_aligned_segments([arguments.input, arguments.reference])
     has_output_file = arguments.output not in (None, *STANDARD_OUTPUT_PATHS)
     with open_segment_output(arguments.output, template=arguments.input) as write_segments:
-        lines = Punctuator.from_pretrained(arguments.model).punctuate_segments(lines)
+        punctuator = Punctuator.from_pretrained(arguments.model)
+        with track_command(arguments):
+            lines = punctuator.punctuate_segments(lines)
         scores = score_punctuation(
             lines,
             references,

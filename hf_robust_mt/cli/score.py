@@ -8,12 +8,13 @@ from itertools import chain
 
 from hf_robust_mt.cli.feature_options import add_feature_options, load_features
 from hf_robust_mt.cli.language_options import add_language_options
-from hf_robust_mt.cli.parsing import CommandParser, add_output_option, check_output_option
+from hf_robust_mt.cli.parsing import CommandParser, add_output_option, check_output_option, track_command
 from hf_robust_mt.errors import InputError, UsageError
 from hf_robust_mt.io.formats import JSON, NBEST, TEXT
 from hf_robust_mt.io.nbest import iterate_nbest_blocks, update_nbest_line
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.segments import check_inputs, create_count_error, iterate_segment_batches, read_segments
+from hf_robust_mt.progress import ProgressTask
 from hf_robust_mt.rescoring.features import BUILT_IN_NAMES, Feature, add_features
 
 BLOCK_LINE_COUNT = 50_000
@@ -37,7 +38,9 @@ def create_parser() -> CommandParser:
     return parser
 
 
-def iterate_scored_rows(arguments: argparse.Namespace, features: Mapping[str, Feature]) -> Iterator[str]:
+def iterate_scored_rows(
+    arguments: argparse.Namespace, features: Mapping[str, Feature], task: ProgressTask
+) -> Iterator[str]:
     sources, list_count = None if arguments.source is None else read_segments(arguments.source), 0
     names = [*features, *BUILT_IN_NAMES]
     for block in iterate_nbest_blocks(arguments.n_best_list, max_row_count=BLOCK_LINE_COUNT):
@@ -45,11 +48,12 @@ def iterate_scored_rows(arguments: argparse.Namespace, features: Mapping[str, Fe
         if sources is None or list_count <= len(sources):
             for row in chain.from_iterable(add_features(block, features, sources and sources[start:list_count])):
                 yield update_nbest_line(row.line, {name: row.features[name] for name in names}) + "\n"
+        task.count = list_count
     if sources is not None and list_count != len(sources):
         raise create_count_error([arguments.n_best_list, arguments.source], [list_count, len(sources)])
 
 
-def format_perplexities(arguments: argparse.Namespace, features: Mapping[str, Feature]) -> str:
+def format_perplexities(arguments: argparse.Namespace, features: Mapping[str, Feature], task: ProgressTask) -> str:
     results = {name: {"log_probability": 0.0, "tokens": 0} for name in features}
     if names := [name for name, feature in features.items() if feature.needs_source]:
         raise InputError(f"the feature {names[0]!r} scores translations, so it needs --n-best-list and --source.")
@@ -58,6 +62,7 @@ def format_perplexities(arguments: argparse.Namespace, features: Mapping[str, Fe
             scores, token_count = feature.model.score_lines(lines)
             results[name]["log_probability"] += float(scores.sum())
             results[name]["tokens"] += token_count
+        task.advance_count(len(lines))
     for result in results.values():
         if not result["tokens"]:
             raise InputError(f"{arguments.input}: the input is empty. Expected at least one line.")
@@ -81,7 +86,8 @@ def run_command(arguments: argparse.Namespace) -> None:
         arguments.json = check_output_option(arguments, [JSON] if arguments.json else [TEXT, JSON]) is JSON
     with open_output(arguments.output) as output:
         features = load_features(arguments)
-        if arguments.input is None:
-            output.writelines(iterate_scored_rows(arguments, features))
-        else:
-            print(format_perplexities(arguments, features), file=output)
+        with track_command(arguments, unit="segments") as task:
+            if arguments.input is None:
+                output.writelines(iterate_scored_rows(arguments, features, task))
+            else:
+                print(format_perplexities(arguments, features, task), file=output)

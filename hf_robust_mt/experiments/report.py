@@ -29,6 +29,7 @@ from hf_robust_mt.io.formats import HTML, select_output_format
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.replacement import check_output_path
 from hf_robust_mt.io.segments import read_aligned_segments
+from hf_robust_mt.progress import track_progress
 from hf_robust_mt.search_options import check_search_options
 
 
@@ -64,7 +65,8 @@ def create_report(
             name: _collect_outputs(system, name, corpus, segments, num_beams=num_beams)
             for system, name in zip(systems, create_system_names(systems), strict=True)
         }
-        report = measure_robustness(corpus, _score_outputs(outputs, corpus, tokenizer))
+        with track_progress("Scoring the systems"):
+            report = measure_robustness(corpus, _score_outputs(outputs, corpus, tokenizer))
         if stream is not None:
             stream.write(render_report_page(report))
     return report
