@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+MAX_CHECKED_TOKEN_COUNT = 8
 _TOKEN_PATTERN = re.compile(r"(?=.*[\d_])\w(?:[\w./:+#@-]*\w)?", re.ASCII)
 _NUMBER = r"(?:[1-9]\d{0,6}+|0\d?)"  # Text has separators in a longer number.
 # Numbers, dates, times, ordinals and amounts; then names such as `Q3`, `MP3` and `COVID-19`.
@@ -28,9 +29,10 @@ def are_identifiers(tokens: Sequence[str]) -> bool:
 
 
 def list_first_tokens(lines: Sequence[str]) -> list[str]:
-    """Return the first token of each line that has one, or none if no line has text after it."""
-    rows = [row for line in lines if (row := line.split(maxsplit=1))]
-    return [row[0] for row in rows] if any(len(row) > 1 for row in rows) else []
+    """Return the first token of each line that has one, or none if no word follows, as in lines of only codes."""
+    rows = [row for line in lines if (row := line.split(maxsplit=MAX_CHECKED_TOKEN_COUNT)[:MAX_CHECKED_TOKEN_COUNT])]
+    has_words = any(not is_identifier(token) for row in rows for token in row[1:])
+    return [row[0] for row in rows] if has_words else []
 
 
 def starts_with_identifiers(lines: Sequence[str]) -> bool:
