@@ -124,6 +124,23 @@ def test_push_uploads_only_the_model_which_loads_by_id(hub, model_directory, tmp
 
 
 @pytest.mark.parametrize(
+    ("name", "command"),
+    [("punctuator", "punctuate --model {}"), *((name, "score --feature lm={}") for name in ("rnn", "interpolation"))],
+)
+def test_push_uploads_an_auxiliary_model(hub, run_main, name, command):
+    shutil.copytree(Path(__file__).parent / "formats" / "version-1" / name, "model")
+    run_main(f"push model {REPO_ID}", {"model/README.md": "secret", "model/text": "secret", "input": "red dog\n"})
+    assert hub.is_private is True
+    assert b"- hf-robust-mt" in hub.files["README.md"]
+    for file_name, content in hub.files.items():
+        assert b"secret" not in content
+        Path("downloaded", file_name).parent.mkdir(parents=True, exist_ok=True)
+        Path("downloaded", file_name).write_bytes(content)
+    actual, expected = (run_main(f"{command.format(item)} --input input") for item in ("downloaded", "model"))
+    assert actual == expected
+
+
+@pytest.mark.parametrize(
     ("was_private", "options", "expected_status", "expected_private", "expected_text"),
     [
         (None, ["--public"], 0, False, ""),

@@ -7,6 +7,7 @@ __lazy_modules__ = [
     "hf_robust_mt.training.noise_selection",
     "hf_robust_mt.training.recipe",
     "hf_robust_mt.training.run",
+    "hf_robust_mt.upload",
 ]
 
 import argparse
@@ -21,12 +22,13 @@ from hf_robust_mt.cli.training_options import (
     create_corpus_files,
     parse_recipe_options,
 )
-from hf_robust_mt.hub import check_push_request, push_model
+from hf_robust_mt.hub import push_model
 from hf_robust_mt.io.output import open_output
 from hf_robust_mt.noise.config import NOISE_KINDS, parse_noise_option
 from hf_robust_mt.training.noise_selection import CalibrationConfig
 from hf_robust_mt.training.recipe import Recipe
 from hf_robust_mt.training.run import run_training
+from hf_robust_mt.upload import check_push_request
 
 logger = logging.getLogger(__name__)
 

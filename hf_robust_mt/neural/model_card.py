@@ -87,6 +87,11 @@ def select_card_name(directory: TrainingDirectory) -> str | None:
     return None
 
 
+def create_auxiliary_card(title: str, command: str) -> str:
+    metadata = ModelCardData(tags=["hf-robust-mt"]).to_yaml()
+    return f"---\n{metadata}\n---\n\n# {title}\n\nFor hf-robust-mt {__version__}: `robust-mt {command}`\n"
+
+
 def create_model_card(
     model: PreTrainedModel, source_prefix: str, settings: Mapping[str, str], results: Mapping[str, Any]
 ) -> str:

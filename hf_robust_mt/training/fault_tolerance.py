@@ -11,7 +11,6 @@ from torch import Tensor
 from transformers import Seq2SeqTrainer
 
 from hf_robust_mt.errors import TrainingError
-from hf_robust_mt.hub import upload_model
 from hf_robust_mt.neural.interruption import MAX_UNSAVED_SECONDS, SignalMonitor, find_maxima
 from hf_robust_mt.neural.loading import silence_transformers
 from hf_robust_mt.neural.saving import guard_model_write
@@ -22,6 +21,7 @@ from hf_robust_mt.training.checkpoints import (
     delete_old_checkpoints,
     publish_checkpoint,
 )
+from hf_robust_mt.upload import upload_model
 
 logger = logging.getLogger(__name__)
 
