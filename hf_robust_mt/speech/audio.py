@@ -39,7 +39,7 @@ def iterate_audio_blocks(source: RecordingSource) -> Iterator[Samples]:
     with recording.open_parts() as parts:
         for part in parts:
             with recording.open_stream(part) as stream:
-                timeline, start = Timeline(stream), sample_count / SAMPLE_RATE
+                timeline, start = Timeline(stream, part), sample_count / SAMPLE_RATE
                 for block in _convert_frames(timeline.iterate_frames()):
                     recording.check_duration(start + timeline.position)
                     sample_count += len(block)

@@ -19,6 +19,9 @@ OGG_MAX_PAGE_BYTE_COUNT, OGG_HEADER_BYTE_COUNT = 65_307, 27
 OGG_FIRST_PAGE_PREFIX = b"OggS\x00\x02" + bytes(8)
 MATROSKA_SEGMENT_ID, ASF_FILE_PROPERTIES_ID = bytes.fromhex("18538067"), bytes.fromhex("a1dcab8c47a9cf11")
 FLV_SIZE_KEY = b"\x00\x08filesize\x00"
+# An AVI stream with a sample size of 0 and a frame per chunk (MP2, MP3, AAC or AC-3), up to its block alignment.
+AVI_FRAME_STREAM_PATTERN = re.compile(rb"(?s)strh.{4}auds.{40}\0{4}.{8}strf.{4}(?:[PU\xff]\0|\0 ).{10}")
+AVI_HEADER_BYTE_COUNT = 1 << 16
 
 
 class ChunkLayout(NamedTuple):
@@ -93,6 +96,9 @@ def split_container(file: IO[bytes]) -> list[FileView]:
         return _split_ogg_links(view)
     if _read_stated_size(view) > view.size:
         raise TruncationError
+    if view.read_range(8, 4) == b"AVI ":  # Without a block alignment, FFmpeg counts the empty chunks of a delay.
+        for match in AVI_FRAME_STREAM_PATTERN.finditer(view.read_range(0, AVI_HEADER_BYTE_COUNT)):
+            view.patches.update(enumerate(bytes(2), match.end()))
     return [view]
 
 

@@ -24,6 +24,7 @@ STANDARD_INPUT_PATHS = ("-", "/dev/stdin")
 MAX_DURATION_SECONDS = 24 * 3600
 # FFmpeg may use no protocol, so a playlist cannot open other inputs.
 OPEN_OPTIONS = {"protocol_whitelist": "none"}
+AVI_OPTIONS = {"fflags": "sortdts"}  # Reads by the index, which has the times of the chunks after a damaged one.
 # In a format without a header, audio that starts late is found only by reading on.
 LONG_PROBE_OPTIONS = {"probesize": str(2**28), "analyzeduration": str(3600 * 10**6)}
 RAW_AAC_OPTIONS = {"fflags": "noparse+nofillin"}  # The parser hides how many bytes the demuxer skips.
@@ -79,11 +80,14 @@ class Recording:
         for is_retry in (False, True):
             part.seek(0)
             with av.open(part, "r", options=options) as container:
-                if not container.streams.audio or (container.format.name == "aac" and is_decoding and not is_retry):
-                    options |= RAW_AAC_OPTIONS if container.streams.audio else LONG_PROBE_OPTIONS
+                if not container.streams.audio:
+                    options |= LONG_PROBE_OPTIONS
                     continue
                 if (stream := min(container.streams.audio, key=_rank_stream)).cctx is None:
                     raise InputError(f"{self.name}: FFmpeg has no decoder for the audio. Convert it to WAV or FLAC.")
+                if is_decoding and not is_retry and (decoding_options := _select_decoding_options(stream)):
+                    options |= decoding_options
+                    continue
                 yield stream
                 return
         raise InputError(f"{self.name}: the file has no audio stream.")
@@ -137,6 +141,15 @@ def get_stated_duration(stream: Any) -> float:
         end_time = 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3]) if match else 0.0
         return max(0.0, end_time - (stream.container.start_time or 0) / av.time_base)
     return float((stream.duration or 0) * stream.time_base)
+
+
+def _select_decoding_options(stream: Any) -> dict[str, str]:
+    """An AVI index counts chunks or bytes. It is complete if it adds up to the stream's chunks or samples."""
+    if stream.container.format.name == "avi" and stream.frames > 0 and len(stream.index_entries):
+        entry = stream.index_entries[-1]
+        is_complete = entry.timestamp + 1 == stream.frames or (entry.timestamp + entry.size) % stream.frames == 0
+        return AVI_OPTIONS if is_complete else {}
+    return RAW_AAC_OPTIONS if stream.container.format.name == "aac" else {}
 
 
 def _rank_stream(stream: Any) -> tuple[bool, bool]:

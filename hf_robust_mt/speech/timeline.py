@@ -6,10 +6,12 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 import av
+
+from hf_robust_mt.speech.containers import FileView
 
 # These have no timestamps. FFmpeg counts their packets instead, wrongly after damage or a change of sample rate.
 UNTIMED_FORMATS = ("mp3", "aac", "ac3", "eac3")
@@ -19,8 +21,9 @@ TOLERANCE_SECONDS, DAMAGE_TOLERANCE_SECONDS = 0.05, 0.01
 MAX_DRIFT_SECONDS, MIN_DROP_INTERVAL_SECONDS = 0.5, 1.0
 # In a format whose timestamps may restart, a longer jump forward is a restart too.
 MAX_GAP_SECONDS = 600.0
+MAX_PRIMING_SECONDS = 0.15  # Some muxers put a start delay after the encoder's first frame.
 LOOKAHEAD_FRAME_COUNT = 32  # A jump that is undone within this many frames is a corrupt timestamp.
-MAX_MP3_FRAME_BYTE_COUNT = 1729
+MAX_MP3_FRAME_BYTE_COUNT, OGG_GRANULE_OFFSET = 1729, 6
 TAG_PATTERN = re.compile(rb"ID3[\x02-\x04]\x00|TAG|LYRICSBEGIN")
 
 
@@ -41,8 +44,9 @@ class Timeline:
         has_damaged_end: whether the stream ends in an incomplete or undecodable packet.
     """
 
-    def __init__(self, stream: Any) -> None:
+    def __init__(self, stream: Any, part: FileView) -> None:
         self.stream, self.position, self.has_damaged_end = stream, 0.0, False
+        self._part, self._origin = part, (stream.container.start_time or 0) / av.time_base
         self.damaged_times: list[float] = []
         self._byte_position, self._byte_count, self._is_in_tag = 0, 0, False
 
@@ -63,7 +67,7 @@ class Timeline:
             window.extend(islice(frames, 1))
             is_restart = shift < -MAX_DRIFT_SECONDS or (can_restart and self.position and shift > MAX_GAP_SECONDS)
             is_gap = shift > tolerance and offset - previous_offset > tolerance and not is_restart  # Not drift.
-            if follows_damage or is_gap:
+            if follows_damage or (is_gap and self.position > MAX_PRIMING_SECONDS):
                 self.damaged_times.append(self.position)
             previous_offset = offset
             if is_restart or shift > tolerance:
@@ -78,8 +82,7 @@ class Timeline:
             yield frame
 
     def _decode_frames(self) -> Iterator[DecodedFrame]:
-        container = self.stream.container
-        origin, is_timed = (container.start_time or 0) / av.time_base, container.format.name not in UNTIMED_FORMATS
+        is_timed = self.stream.container.format.name not in UNTIMED_FORMATS
         seconds, offset, is_damaged = 0.0, 0.0, False
         for packet in chain(self._iterate_packets(is_timed), [None]):  # None flushes the decoder.
             frames = self._decode_packet(packet)
@@ -93,7 +96,7 @@ class Timeline:
                     offset += lost_seconds * is_damaged
             for frame in frames or ():
                 if is_timed and (time := frame.time) is not None:
-                    offset = time - origin - seconds
+                    offset = time - self._origin - seconds
                 yield DecodedFrame(frame, offset, is_damaged and not self.has_damaged_end)
                 seconds, is_damaged = seconds + frame.samples / frame.sample_rate, is_damaged and self.has_damaged_end
 
@@ -111,7 +114,8 @@ class Timeline:
             if stream.index != self.stream.index:
                 stream.discard = av.stream.Discard.all
         last_size, earlier_sizes = 0, set()
-        for packet in self.stream.container.demux(self.stream):
+        packets = self.stream.container.demux(self.stream)
+        for packet in self._correct_ogg_start(packets) if self.stream.container.format.name == "ogg" else packets:
             if packet.size:
                 earlier_sizes.add(last_size)
                 last_size = packet.size
@@ -120,6 +124,22 @@ class Timeline:
         earlier_sizes.discard(0)
         if not is_timed and earlier_sizes and last_size + 2 < min(earlier_sizes) >= max(earlier_sizes) - 2:
             self.has_damaged_end |= not self._is_in_tag
+
+    def _correct_ogg_start(self, packets: Iterator[Any]) -> Iterator[Any]:
+        """FFmpeg starts the first page of Vorbis and FLAC at 0, although its granule position states its end."""
+        for index, (position, group) in enumerate(groupby(packets, key=lambda packet: packet.pos)):
+            page = list(group)
+            if index == 0 and position is not None and all(None not in (item.pts, item.duration) for item in page):
+                end = int.from_bytes(self._part.read_range(position + OGG_GRANULE_OFFSET, 8), "little", signed=True)
+                start = end - sum(packet.duration for packet in page)
+                if (start - page[0].pts) * self.stream.time_base > TOLERANCE_SECONDS:
+                    for packet in page:
+                        packet.pts = packet.dts = start
+                        start += packet.duration
+                    videos = [item for item in self.stream.container.streams.video if item.start_time is not None]
+                    video_starts = [item.start_time * item.time_base for item in videos]
+                    self._origin = float(min([page[0].pts * self.stream.time_base, *video_starts]))
+            yield from page
 
     def _decode_packet(self, packet: Any) -> list[Any] | None:
         """Return None for a damaged packet. The MP3 parser joins invalid bytes to the next frame."""

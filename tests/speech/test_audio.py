@@ -35,6 +35,9 @@ VIDEO_FORMATS = [
     ("a.webm", "libopus"),
     ("a.flv", "aac"),
     ("a.ts", "mp2"),
+    ("a.avi", "libmp3lame"),
+    ("a.avi", "ac3"),
+    ("a.ogv", "flac"),
 ]
 TIMES = np.arange(4 * SAMPLE_RATE) / SAMPLE_RATE
 TONE = 0.3 * np.sin(2 * np.pi * (300 + 150 * TIMES) * TIMES)  # Its pitch rises, so that each part is unique.
@@ -88,6 +91,18 @@ def test_audio_that_starts_after_the_video(tmp_path, write_audio, caplog, name, 
             decode_audio(path)
 
 
+def test_ogg_capture_starts_at_zero(tmp_path, write_audio, caplog):
+    samples = decode_audio(write_audio(tmp_path / "a.oga", TONE, codec="flac", start=30))
+    assert [find_tone_time(samples, second) for second in (0, 3)] == pytest.approx([0, 3], abs=0.01)
+    assert not caplog.text
+
+
+def test_damaged_avi_index_loses_no_audio(tmp_path, write_audio):
+    expected = decode_audio(path := write_audio(tmp_path / "a.avi", TONE, codec="mp2", rate=48_000))
+    path.write_bytes(path.read_bytes()[:-800] + bytes(800))
+    np.testing.assert_array_equal(decode_audio(path), expected)
+
+
 @pytest.mark.parametrize(
     ("name", "map_time", "expected_time", "warning"),
     [
@@ -125,7 +140,8 @@ def test_joined_files_with_different_formats(tmp_path, write_audio, caplog, name
 
 
 @pytest.mark.parametrize(
-    ("name", "codec"), [("a.ts", "aac"), ("a.mp3", "libmp3lame"), ("a.aac", "aac"), ("a.flac", "flac")]
+    ("name", "codec"),
+    [("a.ts", "aac"), ("a.mp3", "libmp3lame"), ("a.aac", "aac"), ("a.flac", "flac"), ("a.avi", "ac3")],
 )
 def test_damage_is_reported_and_keeps_later_times(tmp_path, write_audio, caplog, name, codec):
     noise = np.random.default_rng(0).normal(0, 0.01, len(TONE))  # It makes the bit rate constant.
