@@ -18,8 +18,6 @@ BLOCK_BYTE_COUNT = 1024 * 1024
 # A read of this size that ends inside a line comes from a program that is about to write more.
 BULK_READ_BYTE_COUNT = 32 * 1024
 BYTE_ORDER_MARK = "\ufeff"
-# A declaration that is readable as ASCII is wrong if it names UTF-16 or UTF-32.
-XML_ENCODING_PATTERN = re.compile(rb"""\s*<\?xml\s[^<>]*?encoding\s*=\s*["'](?!(?i:utf-?(?:16|32)))([\w.:-]+)""")
 BINARY_SIGNATURES = {
     rb"PK\x03\x04": "a ZIP archive, such as an .xlsx spreadsheet or a .docx document. Export it as CSV or plain text",
     rb"\xd0\xcf\x11\xe0": "an .xls spreadsheet or a .doc document. Export it as CSV or plain text",
@@ -108,27 +106,19 @@ class LineReader:
         for signature, description in BINARY_SIGNATURES.items():
             if re.match(signature, header, re.DOTALL):
                 raise InputError(f"{self._specification.name}: the file is {description}.")
-        declaration = XML_ENCODING_PATTERN.match(header)
-        codec = find_codec(declaration[1].decode() if declaration else self.encoding, self._specification.name)
-        if header.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):  # `webencodings` has no UTF-32.
-            decoder = codecs.getincrementaldecoder("utf-32")("strict")
-        else:
-            decoder = webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), "strict")
+        codec = find_codec(self.encoding)
+        decoder = webencodings.IncrementalDecoder(encoding := webencodings.Encoding(codec.name, codec), "strict")
         try:
             # Without `final`, the decoder would hold a short typed line until it has the three bytes of a BOM.
             text = decoder.decode(header, header.endswith(b"\n") and len(header) < len(codecs.BOM_UTF8))
-            self.encoding = self._get_encoding(decoder)
+            self.encoding = (decoder.encoding or encoding).name
             yield text
             yield from map(decoder.decode, blocks)
             yield decoder.decode(b"", True)
         except UnicodeDecodeError as error:
-            self.encoding = self._get_encoding(decoder)
+            self.encoding = (decoder.encoding or encoding).name
             line_number = self._line_count + error.object[: error.start].decode(error.encoding, "replace").count("\n")
-            raise self._create_encoding_error(line_number + 1, error.object[error.start], bool(declaration)) from error
-
-    def _get_encoding(self, decoder: object) -> str:
-        encoding = getattr(decoder, "encoding", webencodings.Encoding("utf-32", None))
-        return self.encoding if encoding is None else encoding.name
+            raise self._create_encoding_error(line_number + 1, error.object[error.start]) from error
 
     def _iterate_line_blocks(self) -> Iterator[list[str]]:
         pending_text = ""
@@ -158,11 +148,11 @@ class LineReader:
                 "Split it into shorter lines that end with LF or CRLF."
             )
 
-    def _create_encoding_error(self, line_number: int, byte_value: int, is_declared: bool = False) -> InputError:
+    def _create_encoding_error(self, line_number: int, byte_value: int) -> InputError:
         return InputError(
             f"{self._specification.name}:{line_number}: byte 0x{byte_value:02x} is not valid in "
             f"{self.encoding.upper()} text. Give the encoding of the file with --encoding, such as windows-1252, "
-            f"utf-16-le or gbk{', and correct the XML declaration, which has priority' * is_declared}."
+            "utf-16-le or gbk, or save it as UTF-8."
         )
 
 

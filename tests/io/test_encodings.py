@@ -32,7 +32,7 @@ def read_slow_pipe(content):
         return read_segments("-")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_byte_order_mark_has_priority(write_input, encoding):
     content = f"\ufeff{TEXT}".encode(encoding)
     assert read_segments(write_input("a.txt", content), encoding="cp1252") == LINES
@@ -69,6 +69,7 @@ def test_error_names_the_option_that_reads_the_file(run_main, write_input):
     [
         ("上\n上\n".encode("utf-16") + b"\x00\xd8a\x00", "utf-8", ":3: byte 0x00 is not valid in UTF-16"),
         ("a\nb".encode("utf-16")[:-1], "utf-8", ":2: byte 0x62 is not valid in UTF-16"),
+        ("a\n".encode("utf-32"), "utf-8", ":1: byte 0x00 is not valid .* save it as UTF-8"),
         (b"a\n\x81\n", "cp1252", ":2: byte 0x81 is not valid in CP1252"),
     ],
 )
@@ -82,10 +83,11 @@ def test_unknown_encoding_is_reported_before_a_missing_file(run_main, encoding):
     assert "is not a known text encoding" in run_main(f"wer --reference missing --encoding {encoding}", status=2)
 
 
-@pytest.mark.parametrize(("declared", "actual"), [("ISO-8859-1", "latin-1"), ("UTF-8", "utf-8"), ("UTF-16", "cp850")])
-def test_xml_declaration_has_priority_unless_it_is_impossible(write_input, declared, actual):
-    content = f"<?xml version='1.0' encoding='{declared}'?><doc><seg>Adiós</seg></doc>".encode(actual)
-    assert read_segments(write_input("a.xml", content), encoding="cp850") == ["Adiós"]
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_xml_declaration_does_not_select_the_encoding(write_input, encoding):
+    """A file that was converted to UTF-8 keeps its declaration."""
+    content = "<?xml version='1.0' encoding='ISO-8859-1'?><doc><seg>Adiós</seg></doc>".encode(encoding)
+    assert read_segments(write_input("a.xml", content), encoding=encoding) == ["Adiós"]
 
 
 @pytest.mark.parametrize("line", ["", "a", "1"])

@@ -96,7 +96,7 @@ def test_invalid_weights(run_main, weights, message):
     assert message in run_main("rerank --n-best-list list --weights weights", files, status=2)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_weights_with_a_byte_order_mark_or_compression(run_main, encoding):
     Path("weights.json.gz").write_bytes(gzip.compress('{"größe": 1}'.encode(encoding)))
     files = {"list": "0 ||| a ||| größe= 1 ||| -1\n0 ||| b ||| größe= 2 ||| -2\n"}
