@@ -10,7 +10,7 @@ from typing import NamedTuple
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.blocks import iterate_blocks
 from hf_robust_mt.io.lines import LineReader
-from hf_robust_mt.io.score_scales import Scale, iterate_scaled_blocks
+from hf_robust_mt.io.score_scales import ROUNDING_TOLERANCE, Scale, iterate_scaled_blocks
 from hf_robust_mt.io.specification import open_binary_input, parse_specification
 from hf_robust_mt.search_options import MAX_BEAM_COUNT
 
@@ -18,6 +18,7 @@ CHARACTER_REFERENCES = {"|": "&#124;", "\n": "&#10;", "&": "&amp;"}
 # An ampersand is escaped only where it starts one of the three references, so `V&L` is unchanged.
 ESCAPED_TEXT_PATTERN = re.compile(r"\|{3,}|\n|&(?=#124;|#10;|amp;)")
 FEATURE_NAME_PATTERN = re.compile(r"[^\s=|]+")
+MARIAN_SCORE_NAME = "F0"  # The log probability under its first model.
 MAX_MAGNITUDE = 1e100  # Sums and squares of such numbers stay finite.
 FIRST_ROW_PATTERN = re.compile(r"\s*\d+\s*\|\|\|")
 NUMBER = r"[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+"
@@ -42,7 +43,7 @@ def iterate_nbest_file(path: str) -> Iterator[list[NBestRow]]:
     with open_binary_input(specification) as stream:
         lines = LineReader(stream, specification)
         lines.check_line_endings()
-        yield from iterate_nbest_lists(lines, name=specification.name, converts_probabilities=False)
+        yield from iterate_nbest_lists(lines, name=specification.name, is_ranking_only=True)
 
 
 def iterate_nbest_blocks(path: str, *, max_row_count: int) -> Iterator[list[list[NBestRow]]]:
@@ -50,21 +51,27 @@ def iterate_nbest_blocks(path: str, *, max_row_count: int) -> Iterator[list[list
     return iterate_blocks(iterate_nbest_file(path), min_total_length=max_row_count)
 
 
-def iterate_nbest_lists(
-    lines: Iterable[str], *, name: str, converts_probabilities: bool = True
-) -> Iterator[list[NBestRow]]:
-    """Yield the rows of each segment of a file's `lines`, with their totals as natural-log scores."""
+def iterate_nbest_lists(lines: Iterable[str], *, name: str, is_ranking_only: bool = False) -> Iterator[list[NBestRow]]:
+    """Yield the rows of each segment of a file's `lines`. Unless `is_ranking_only`, totals become log probabilities."""
     for nbest_lists, scales in iterate_scaled_blocks(
         _parse_lists(lines, name),
         lambda rows: [("total", [row.total for row in rows])],
         name=name,
         is_ranked=True,
-        detects_probabilities=converts_probabilities,
+        detects_probabilities=not is_ranking_only,
     ):
         if (scale := scales["total"]) is Scale.LOGARITHM:
-            yield from nbest_lists
+            yield from nbest_lists if is_ranking_only else map(_remove_length_normalization, nbest_lists)
         else:
             yield from ([row._replace(total=scale.convert_score(row.total)) for row in rows] for rows in nbest_lists)
+
+
+def _remove_length_normalization(rows: list[NBestRow]) -> list[NBestRow]:
+    """Replace totals that a division by the length has moved from the log probability of their rows towards 0."""
+    name = MARIAN_SCORE_NAME if rows[0].features.keys() == {MARIAN_SCORE_NAME} else "log_probability"
+    if all(row.features.get(name, math.inf) - ROUNDING_TOLERANCE <= row.total <= 0 for row in rows):
+        return [row._replace(total=row.features[name]) for row in rows]
+    return rows
 
 
 def _parse_lists(lines: Iterable[str], name: str) -> Iterator[list[NBestRow]]:

@@ -43,11 +43,33 @@ def test_invalid_feature_name_is_rejected(name):
     ],
 )
 def test_rows_of_other_decoders(fields, expected):
-    [[row]] = iterate_nbest_lists([f"0 ||| a b ||| {fields}"], name="list")
+    [[row]] = iterate_nbest_lists([f"0 ||| a b ||| {fields}"], name="list", is_ranking_only=True)
     assert row[:3] == ("a b", -1.5, expected)
-    [[updated_row]] = iterate_nbest_lists([update_nbest_line(row.line, {"new": 2})], name="list")
+    [[updated_row]] = iterate_nbest_lists([update_nbest_line(row.line, {"new": 2})], name="list", is_ranking_only=True)
     assert updated_row[:2] == row[:2]
     assert updated_row.features.items() >= {**expected, "new": 2}.items()
+
+
+@pytest.mark.parametrize(
+    ("template", "totals", "expected"),
+    [
+        ("log_probability= {} token_count= 10", (-0.1, -0.4), [-1, -4]),
+        ("F0= {}", (-0.1, -0.4), [-1, -4]),
+        ("F0= {} F1= -1", (-0.1, -0.4), [-0.1, -0.4]),
+        ("log_probability= {} lm= -3", (-4, -7), [-4, -7]),
+        ("log_probability= {} token_count= 10", (1, 0), [0, -1000]),
+    ],
+)
+def test_totals_are_log_probabilities_without_length_normalization(template, totals, expected):
+    lines = [f"0 ||| a ||| {template.format(score)} ||| {total}" for score, total in zip((-1, -4), totals, strict=True)]
+    [rows] = iterate_nbest_lists(lines, name="list")
+    assert [row.total for row in rows] == expected
+
+
+def test_improbable_rows_do_not_outvote_the_best(run_main):
+    rows = [("the red door", -1), ("the bed door", -6), ("a bed door", -7)]
+    lines = (format_nbest_row(0, text, {"log_probability": score}, score / 20) for text, score in rows)
+    assert run_main("rover list", {"list": "\n".join(lines)}) == "the red door\n"
 
 
 def test_unknown_field_before_the_features_is_rejected():
