@@ -60,7 +60,7 @@ def _iterate_score_groups(lattice: PlfLattice) -> ScoreGroups:
 
 
 def _combine_scores(lattice: PlfLattice, scales: Mapping[str, Scale]) -> Lattice:
-    """The scores of an arc form a log-linear model with equal weights."""
+    """The scores of an arc form a log-linear model with equal weights, except for those that are no probabilities."""
     return [
         [
             Arc(word, sum([scales[name].convert_score(score) for name, score in scores.items()]), end_node)

@@ -24,11 +24,14 @@ class Scale(StrEnum):
     LOGARITHM = "logarithms"
     PROBABILITY = "probabilities"
     COST = "costs"
+    UNWEIGHTED = "counts"
 
     def convert_score(self, score: float) -> float:
         """Return a natural logarithm."""
         if self is Scale.PROBABILITY:
             return math.log(score) if score else ZERO_PROBABILITY_SCORE
+        if self is Scale.UNWEIGHTED:
+            return 0.0
         return -score if self is Scale.COST else score
 
 
@@ -45,13 +48,20 @@ class ScaleDetector:
     group_count: int = 0  # Of groups with several alternatives.
     normalized_probability_count: int = 0
     normalized_cost_count: int = 0
+    has_fractions: bool = False
     applied_scale: Scale | None = None
 
     @property
     def is_logarithmic(self) -> bool:
         return self.min_score < -ROUNDING_TOLERANCE
 
+    @property
+    def has_known_scale(self) -> bool:
+        """False for a count, an indicator, or other positive values that are not normalized."""
+        return self.is_logarithmic or (self.has_fractions and self._detect_scale() is not Scale.LOGARITHM)
+
     def add_scores(self, scores: Sequence[float]) -> None:
+        self.has_fractions = self.has_fractions or any(score % 1 for score in scores)
         self.min_score, self.max_score = min(self.min_score, *scores), max(self.max_score, *scores)
         if len(scores) > 1 and not self.is_logarithmic:
             self.group_count += 1
@@ -60,9 +70,13 @@ class ScaleDetector:
             self.increase_count += sum(first < second for first, second in pairwise(scores))
             self.decrease_count += sum(first > second for first, second in pairwise(scores))
 
-    def select_scale(self, name: str, *, is_only_score: bool) -> Scale:
-        """Return the scale of the scores so far. It must be the one that earlier alternatives were ranked on."""
-        scale = self._detect_scale()
+    def select_scale(self, name: str, *, is_optional: bool) -> Scale:
+        """Return the scale of the scores so far. It must be the one that earlier alternatives were ranked on.
+
+        Args:
+            is_optional: Whether another score can rank the alternatives.
+        """
+        scale = Scale.UNWEIGHTED if is_optional and not self.has_known_scale else self._detect_scale()
         if self.applied_scale not in (None, scale):
             raise InputError(
                 f"{name}: the first scores were read as {self.applied_scale}, but later ones are {scale}. "
@@ -70,12 +84,14 @@ class ScaleDetector:
             )
         if scale is Scale.COST:
             warn_once(f"{name}: the scores are read as costs (negative logarithms), so the lowest is the best.")
+        elif scale is Scale.UNWEIGHTED and self.max_score:
+            warn_once(f"{name}: a score of up to {self.max_score:g} is no probability or logarithm, and is ignored.")
         elif scale is Scale.LOGARITHM and self._may_be_costs():
             message = f"{name}: no score is negative, and one is {self.max_score:g}, so the scores may be costs."
-            if is_only_score and not self.is_ranked:
+            if not self.is_ranked:
                 raise InputError(f"{message} Write them as probabilities or as their logarithms; negate costs.")
             warn_once(f"{message} The highest is read as the best; negate them if they are costs.")
-        if scale is Scale.COST or self.increase_count or self.decrease_count:
+        if scale is Scale.COST or (scale is not Scale.UNWEIGHTED and self.increase_count + self.decrease_count):
             self.applied_scale = scale
         return scale
 
@@ -116,7 +132,8 @@ def iterate_scaled_blocks[T](
     detectors: defaultdict[str, ScaleDetector] = defaultdict(create_detector)
 
     def select_scales() -> dict[str, Scale]:
-        return {key: item.select_scale(name, is_only_score=len(detectors) == 1) for key, item in detectors.items()}
+        is_optional = any(item.has_known_scale for item in detectors.values())
+        return {key: item.select_scale(name, is_optional=is_optional) for key, item in detectors.items()}
 
     block, score_count = [], 0
     for item in items:

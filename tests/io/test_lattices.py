@@ -82,6 +82,19 @@ def test_several_scores_are_added_as_logarithms(read_lattices, scores):
     assert arcs == [("a", math.log(0.5) - 1, 1), ("b", math.log(0.25) - 2, 1)]
 
 
+@pytest.mark.parametrize("counts", [(1, 9), (0, 1), (2, 2), (1.0, 2.718)])
+@pytest.mark.parametrize("scores", [(0.75, 0.25), (math.log(0.75), math.log(0.25))])
+def test_count_beside_a_probability_is_ignored(read_lattices, caplog, scores, counts):
+    [[arcs]] = read_lattices(str(((("a", scores[0], counts[0], 1), ("b", scores[1], counts[1], 1)),)))
+    assert [arc.score for arc in arcs] == [math.log(0.75), math.log(0.25)]
+    assert "is ignored" in caplog.text
+
+
+def test_several_scores_that_may_all_be_costs_are_an_error(read_lattices):
+    with pytest.raises(InputError, match="may be costs"):
+        read_lattices("((('a', 120.5, 3.5, 1), ('b', 131.5, 7.5, 1),),)")
+
+
 @pytest.mark.parametrize(
     ("literal", "expected"),
     [
