@@ -1,9 +1,11 @@
 """Recognition of utterance ids in files whose format does not mark them."""
 
+import operator
 import re
 from collections.abc import Sequence
 
 MAX_CHECKED_TOKEN_COUNT = 8
+MIN_ID_COUNT = 10  # So many lines of ordinary text do not all start with distinct numbers or codes.
 _TOKEN_PATTERN = re.compile(r"(?=.*[\d_])\w(?:[\w./:+#@-]*\w)?", re.ASCII)
 _NUMBER = r"(?:[1-9]\d{0,6}+|0\d?)"  # Text has separators in a longer number.
 # Numbers, dates, times, ordinals and amounts; then names such as `Q3`, `MP3` and `COVID-19`.
@@ -25,7 +27,15 @@ def are_identifiers(tokens: Sequence[str]) -> bool:
     if not may_be_identifiers(tokens) or 2 * sum(map(is_identifier, tokens)) <= len(tokens):
         return False
     is_numbered = len(tokens) > 1 and len({re.sub(r"\d+", "0", token) for token in tokens}) == 1
-    return is_numbered or len(tokens) >= 10 or all(map(_UNMISTAKABLE_PATTERN.match, tokens))
+    return is_numbered or len(tokens) >= MIN_ID_COUNT or all(map(_UNMISTAKABLE_PATTERN.match, tokens))
+
+
+def is_reordered(tokens: Sequence[str], other: Sequence[str]) -> bool:
+    """Return whether the first tokens of two samples show different orders. The sample of a long file can lack some."""
+    is_shuffled = min(len(tokens), len(other)) >= MIN_ID_COUNT and 2 * sum(map(operator.eq, tokens, other)) < len(
+        tokens
+    )
+    return is_shuffled or (tokens != other and sorted(tokens) == sorted(other))
 
 
 def list_first_tokens(lines: Sequence[str]) -> list[str]:

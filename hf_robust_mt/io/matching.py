@@ -68,7 +68,10 @@ def match_records(first: AlignedInput, other: AlignedInput) -> list[int | None] 
     has_times = has_equal_counts and first.has_times and other.has_times
     if has_times and (indices := match_times(first.records, other.records, document_lists)) is not None:
         return indices
-    if documents is not None:
+    if has_counters and has_equal_counts and documents is not None and is_only_boundary_moved(documents, ids):
+        warn_once(f"{first.name} and {other.name} differ in where a document ends. They are paired by row number.")
+        indices = None
+    elif documents is not None:
         indices = match_keys(first, other, *map(number_segments, documents))
     elif has_counters:
         indices = list(range(len(ids[0]))) if ids and ids[0] == ids[1] else None
@@ -115,6 +118,13 @@ def is_row_counter(records: Sequence[SegmentRecord]) -> bool:
             return False
         previous, next_number = record, int(number) + 1
     return bool(records)
+
+
+def is_only_boundary_moved(documents: Sequence[Sequence[str]], ids: Sequence[Sequence[str]] | None) -> bool:
+    """Return whether both inputs number their rows through the file, and have the same sequence of documents."""
+    first_order, other_order = ([name for name, _ in itertools.groupby(names)] for names in documents)
+    has_unique_ids = ids is not None and all(len(set(part)) == len(part) for part in ids)
+    return has_unique_ids and first_order == other_order and documents[0] != documents[1]
 
 
 def number_segments(documents: Sequence[str]) -> list[Key]:

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.detection import SAMPLE_LINE_COUNT, list_sample_lines
-from hf_robust_mt.io.diagnostics import format_value
+from hf_robust_mt.io.diagnostics import format_value, warn_once
 from hf_robust_mt.io.formats import NBEST, TEXT, TRN, FileFormat
-from hf_robust_mt.io.identifiers import list_first_tokens, may_be_identifiers
+from hf_robust_mt.io.identifiers import MIN_ID_COUNT, is_reordered, list_first_tokens, may_be_identifiers
 from hf_robust_mt.io.matching import ID_FORMATS, AlignedInput
 from hf_robust_mt.io.paired_blocks import iterate_paired_blocks
 from hf_robust_mt.io.pairing import create_count_error as create_count_error
@@ -119,13 +119,18 @@ def check_unmarked_ids(specifications: Sequence[InputSpecification], sources: Se
         source.lines.extend_first_lines(SAMPLE_LINE_COUNT)
         lines = list_sample_lines(source.lines.first_lines)
         tokens = list_first_tokens(lines)
-        is_reordered = any(tokens != other and sorted(tokens) == sorted(other) for other in token_lists)
-        if (id_format := find_id_format(lines)) or (is_reordered and may_be_identifiers(tokens)):
+        tokens = tokens if may_be_identifiers(tokens) and any(map(str.isalpha, "".join(lines))) else []
+        if (id_format := find_id_format(lines)) or any(is_reordered(tokens, other) for other in token_lists):
             position, suffix = ("end", "trn") if id_format is TRN else ("start", "kaldi")
             raise InputError(
                 f"{specification.name}: the lines {position} with ids, as in {format_value(lines[0])}. Give each such "
                 f"file as '{specification.path}:{suffix}' to match its lines by id, or as "
                 f"'{specification.path}:plain' if that is part of the text."
+            )
+        if len(tokens) >= MIN_ID_COUNT and tokens in token_lists:
+            warn_once(
+                f"{specification.name}: the number at the start of each line is read as a word. "
+                f"If it is an id, give each such file as '{specification.path}:kaldi'."
             )
         token_lists.append(tokens)
 

@@ -27,6 +27,7 @@ MAX_HEADER_ROW_NUMBER = 20
 COMMON_COLUMN_NAMES = frozenset(
     {"asr", "hypothesis", "id", "reference", "sentence", "source", "src", "target", "text", "tgt", "transcript"}
 )
+NON_DATA_LABELS = ("", "total", "totals", "sum")  # In the first cell of a row without text.
 # Whisper and whisper.cpp write these headers above times in whole milliseconds. No cue has this many seconds.
 WHISPER_HEADERS, MIN_MILLISECOND_COUNT = (["start", "end", "text"], ["start", "end", "speaker", "text"]), 100
 
@@ -157,7 +158,11 @@ def iterate_data_rows(
                     f"{name}:{line_number}: expected {max_cell_count} cells as in the first row, "
                     f"found {len(cells)}: {format_values(cells)}. {remedy}"
                 )
-        if not cells[column_index] and not has_reported_empty_row and len(cells) > 1 and not any(cells):
-            has_reported_empty_row = True
-            warn_once(f"{name}:{line_number}: every cell of the row is empty. Each such row is an empty segment.")
+        if not cells[column_index] and not has_reported_empty_row and len(cells) > 1:
+            is_unlabelled = cells[0].strip().lower() in NON_DATA_LABELS if column_index else not any(cells)
+            if has_reported_empty_row := is_unlabelled:
+                warn_once(
+                    f"{name}:{line_number}: the row {format_values(cells)} is an empty segment. "
+                    "Delete each row that is no data, such as totals or units."
+                )
         yield cells

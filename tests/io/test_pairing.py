@@ -130,6 +130,15 @@ def test_xml_is_matched_by_document_and_segment(write_input, ids):
         read_aligned_segments([first, write_input("d.ctm", "x 1 0 1 a\ny 1 0 1 b\n")])
 
 
+def test_row_numbers_have_priority_over_a_moved_document_boundary(write_input, caplog):
+    first = write_input("a.xml", create_xml(("x", [1, 2]), ("y", [3])))
+    other = write_input("b.csv", "doc_id,id,text\nx,0,a\ny,1,b\ny,2,c\n")
+    assert read_pairs(first, other) == [("x1", "a"), ("x2", "b"), ("y3", "c")]
+    assert "where a document ends" in caplog.text
+    with pytest.raises(InputError, match="has segment '2' of document 'x'"):
+        read_pairs(first, write_input("c.xml", create_xml(("x", [1]), ("y", [1, 2]))))
+
+
 @pytest.mark.parametrize(
     ("spans", "expected"),
     [
@@ -195,6 +204,18 @@ def test_kaldi_text_is_refused_until_it_is_named(run_main, ids, step):
 def test_reordered_numbers_are_ids(run_main):
     files = {"a": "2 see you\n1 good day\n", "b": "1 good day\n2 see you\n"}
     assert "start with ids" in run_main("wer --hypothesis a --reference b", files, status=2)
+
+
+def test_shuffled_numbers_are_ids_beyond_the_sampled_lines(run_main):
+    lines = [f"{number} good day\n" for number in range(300)]
+    files = {"a": "".join(reversed(lines)), "b": "".join(lines)}
+    assert "start with ids" in run_main("wer --hypothesis a --reference b", files, status=2)
+
+
+def test_numbers_in_the_same_order_give_a_warning(write_input, caplog):
+    path = write_input("a", "".join(f"{number} good day\n" for number in range(10)))
+    assert read_pairs(path, path)[0] == ("0 good day", "0 good day")
+    assert "a:kaldi" in caplog.text
 
 
 def test_trn_ids_are_not_words(run_main):

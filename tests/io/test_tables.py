@@ -57,7 +57,7 @@ def test_single_column_is_the_default_and_keeps_blank_lines(write_input):
     ("content", "expected", "warning"),
     [
         ("source\ttarget\na\tb\n", ["source", "a"], "If it is a header, select the column by name"),
-        ("a\tb\n\t\nc\td\n", ["a", "", "c"], "a.tsv:2: every cell of the row is empty"),
+        ("a\tb\n\t\nc\td\n", ["a", "", "c"], "a.tsv:2: the row '', '' is an empty segment"),
         ('a\tb\n"Go."\tc\nd\te\n', ["a", '"Go."', "d"], "quotes around cells are read as text"),
         ("a,b\n", ["a,b"], "read as one column"),
     ],
@@ -65,6 +65,12 @@ def test_single_column_is_the_default_and_keeps_blank_lines(write_input):
 def test_ambiguous_tsv_gives_a_warning(write_input, caplog, content, expected, warning):
     assert read_segments(write_input("a.tsv", content) + ":1") == expected
     assert warning in caplog.text
+
+
+@pytest.mark.parametrize(("row", "has_warning"), [("Total,2.5,", True), (",s,", True), ("u2,1,", False)])
+def test_row_of_totals_or_units_gives_a_warning(write_input, caplog, row, has_warning):
+    assert read_segments(write_input("a.csv", f"id,duration,text\nu1,2.5,yes\n{row}\n") + ":text") == ["yes", ""]
+    assert ("a.csv:3: the row" in caplog.text) == has_warning
 
 
 @pytest.mark.parametrize(
