@@ -1,5 +1,12 @@
 """Reading of a test set whose sentences are excluded from a corpus."""
 
+__lazy_modules__ = [
+    "hf_robust_mt.io.parquet",
+    "hf_robust_mt.io.tmx",
+    "hf_robust_mt.io.xml_repair",
+    "hf_robust_mt.io.xml_segments",
+]
+
 from collections.abc import Iterable, Iterator
 
 from hf_robust_mt.errors import InputError
@@ -10,24 +17,43 @@ from hf_robust_mt.io.delimited import (
     parse_sample_rows,
     select_delimiter,
 )
-from hf_robust_mt.io.formats import CSV, FORMATS_BY_EXTENSION, JSON, JSON_LINES, NBEST, TEXT, TSV
+from hf_robust_mt.io.formats import (
+    CSV,
+    FORMATS_BY_EXTENSION,
+    JSON,
+    JSON_LINES,
+    NBEST,
+    PARQUET,
+    TEXT,
+    TMX,
+    TSV,
+    UNSUPPORTED_FORMATS,
+    XML,
+)
 from hf_robust_mt.io.json_lines import iterate_values
 from hf_robust_mt.io.lines import LineReader
+from hf_robust_mt.io.parquet import iterate_parquet_cells
 from hf_robust_mt.io.segments import read_segments
 from hf_robust_mt.io.sources import SegmentSource, create_format_error, detect_format
 from hf_robust_mt.io.specification import InputSpecification, open_binary_input, parse_specification
+from hf_robust_mt.io.tmx import read_text
+from hf_robust_mt.io.xml_repair import iterate_elements
+from hf_robust_mt.io.xml_segments import read_xml_columns
 
 # In the JSON of a recogniser, these repeat the text one word at a time.
 WORD_LIST_KEYS = ("words", "word_segments", "tokens")
 
 
 def read_excluded_lines(specification: str) -> list[str]:
-    """Return the segments of a test set. A table without a column gives whole rows, with tabs between their cells."""
+    """Return the segments of a test set. Without a column, all columns count; tabs separate the cells of a row."""
     parsed_specification = parse_specification(specification)
     file_format = FORMATS_BY_EXTENSION.get(parsed_specification.extension)
-    if parsed_specification.column is None and file_format in (None, TSV, CSV, JSON, JSON_LINES):
+    if parsed_specification.column is None and file_format not in UNSUPPORTED_FORMATS:
         with open_binary_input(parsed_specification) as stream:
-            lines = list(_read_rows(LineReader(stream, parsed_specification), parsed_specification))
+            if file_format is PARQUET:
+                lines = list(iterate_parquet_cells(stream, parsed_specification))
+            else:
+                lines = list(_read_rows(LineReader(stream, parsed_specification), parsed_specification))
     else:
         lines = read_segments(specification)
     if not any(character.isalnum() for line in lines for character in line):
@@ -36,8 +62,13 @@ def read_excluded_lines(specification: str) -> list[str]:
 
 
 def _read_rows(reader: LineReader, specification: InputSpecification) -> Iterable[str]:
+    if (file_format := detect_format(reader, specification)) is TMX:
+        units = iterate_elements(reader, "tu", specification.name)
+        return [read_text(variant) for unit in units for variant in unit.iterchildren("{*}tuv")]
+    if file_format is XML:
+        return [record.text for records in read_xml_columns(reader, specification.name).values() for record in records]
     reader.check_line_endings()
-    if (file_format := detect_format(reader, specification)) in (TEXT, TSV, NBEST):
+    if file_format in (TEXT, TSV, NBEST):
         return _add_delimited_rows(list(reader))
     if file_format in (JSON, JSON_LINES):
         return ["\t".join(_iterate_strings(value)) for _, value in iterate_values(reader, specification.name)]

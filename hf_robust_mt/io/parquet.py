@@ -1,11 +1,12 @@
-"""Reading of one column of a Parquet file."""
+"""Reading of the columns of a Parquet file."""
 
 import io
 import itertools
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -30,6 +31,21 @@ TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 def iterate_parquet_segments(
     stream: io.BufferedIOBase, specification: InputSpecification
 ) -> Iterator[str | SegmentRecord]:
+    with open_parquet_file(stream, specification) as parquet_file:
+        yield from iterate_values(parquet_file, specification)
+
+
+def iterate_parquet_cells(stream: io.BufferedIOBase, specification: InputSpecification) -> Iterator[str]:
+    """Yield the cells of every text column."""
+    with open_parquet_file(stream, specification) as parquet_file:
+        for field in flatten_fields(parquet_file.schema_arrow):
+            if is_text_type(field.type):
+                column = replace(specification, column=field.name, is_text_only=True)
+                yield from map(str, iterate_values(parquet_file, column))
+
+
+@contextmanager
+def open_parquet_file(stream: io.BufferedIOBase, specification: InputSpecification) -> Iterator[pq.ParquetFile]:
     with ExitStack() as stack:
         if not (isinstance(stream, io.BufferedReader) and stream.seekable()):  # The metadata is at the end.
             seekable_stream = stack.enter_context(tempfile.TemporaryFile())
@@ -37,7 +53,7 @@ def iterate_parquet_segments(
                 shutil.copyfileobj(stream, seekable_stream)
             stream = seekable_stream
         try:
-            yield from iterate_values(stream, specification)
+            yield pq.ParquetFile(stream, buffer_size=BLOCK_BYTE_COUNT, pre_buffer=False)
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             raise InputError(
                 f"{specification.name}: the file is truncated, corrupt or not Parquet with UTF-8 text "
@@ -67,8 +83,7 @@ def select_field(fields: list[pa.Field], specification: InputSpecification) -> p
     return field
 
 
-def iterate_values(stream: io.BufferedIOBase, specification: InputSpecification) -> Iterator[str | SegmentRecord]:
-    parquet_file = pq.ParquetFile(stream, buffer_size=BLOCK_BYTE_COUNT, pre_buffer=False)
+def iterate_values(parquet_file: pq.ParquetFile, specification: InputSpecification) -> Iterator[str | SegmentRecord]:
     fields = list(flatten_fields(parquet_file.schema_arrow))
     column = select_field(fields, specification).name
     names = [field.name for field in fields if is_text_type(field.type) or is_number_type(field.type)]

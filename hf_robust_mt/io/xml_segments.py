@@ -20,7 +20,12 @@ type ColumnKey = tuple[str, ...]  # Role, label and language, where present: ("r
 
 
 def iterate_xml_records(lines: Iterable[str], specification: InputSpecification) -> Iterator[SegmentRecord]:
-    root = parse_xml("\n".join(lines), specification.name)
+    columns = read_xml_columns(lines, specification.name)
+    return iter(columns[select_column(list(columns), specification)])
+
+
+def read_xml_columns(lines: Iterable[str], name: str) -> dict[ColumnKey, list[SegmentRecord]]:
+    root = parse_xml("\n".join(lines), name)
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2].lower()
     columns: defaultdict[ColumnKey, list[SegmentRecord]] = defaultdict(list)
@@ -32,10 +37,10 @@ def iterate_xml_records(lines: Iterable[str], specification: InputSpecification)
         segment_id = segment.get("id", "").strip() or None
         columns[column_key].append(SegmentRecord(extract_text(segment), document_id, translator, segment_id))
     if not columns:
-        raise InputError(f"{specification.name}: the XML has no <seg> element. Expected an IWSLT or WMT test set.")
+        raise InputError(f"{name}: the XML has no <seg> element. Expected an IWSLT or WMT test set.")
     if root.find("tmx") is not None:
-        raise InputError(f"{specification.name}: the file is TMX. Give it the extension .tmx.")
-    return iter(columns[select_column(list(columns), specification)])
+        raise InputError(f"{name}: the file is TMX. Give it the extension .tmx.")
+    return columns
 
 
 def extract_text(element: etree._Element) -> str:

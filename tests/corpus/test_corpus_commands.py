@@ -2,6 +2,8 @@ import json
 import random
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from hf_robust_mt import CorpusCleaner, select_rows
@@ -70,11 +72,23 @@ OTHER_PAIRS = [("está Ana", "Ana?"), ("Hay gatos aquí.", "Cats are here."), ("
         ("test.csv", '{id},"{source}",x'),
         ("test.jsonl", '{{"id": {id}, "translation": {{"es": "{source}", "en": "{target}"}}}}'),
         ("test.txt", '{{"text": "{source}"}}'),
+        ("test.xml", "<doc><src><seg>other</seg></src><ref><seg>{target}</seg></ref></doc>"),
+        (
+            "test.tmx",
+            '<tu><tuv lang="fr"><seg>autre</seg></tuv><tuv lang="en"><seg>{target}<ph>x</ph></seg></tuv></tu>',
+        ),
     ],
 )
 def test_exclusion_finds_the_text_of_a_row(run_main, name, template):
     rows = [template.format(id=number, source=pair[0], target=pair[1]) for number, pair in enumerate(TEST_PAIRS, 1)]
     run_main(f"clean {FILES} --exclude {name}", create_files(TEST_PAIRS + OTHER_PAIRS) | {name: "\n".join(rows)})
+    assert read_kept_pairs() == OTHER_PAIRS
+
+
+def test_exclusion_reads_every_text_column_of_parquet(run_main):
+    rows = [{"score": 1, "note": None, "translation": {"fr": "autre", "en": target}} for _, target in TEST_PAIRS]
+    pq.write_table(pa.Table.from_pylist(rows), "test.parquet")
+    run_main(f"clean {FILES} --exclude test.parquet", create_files(TEST_PAIRS + OTHER_PAIRS))
     assert read_kept_pairs() == OTHER_PAIRS
 
 

@@ -4,6 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -99,6 +101,18 @@ def test_mutated_lattice(edits):
     with suppress(InputError):
         for batch in iterate_lattice_batches("a", max_lattice_count=10):
             assert all(find_best_paths(lattice, 3) for lattice in batch)
+
+
+@fuzz_settings
+@given(edits=st.lists(st.tuples(st.integers(0, 10**6), st.integers(0, 255)), min_size=1, max_size=3))
+def test_mutated_parquet_file(edits):
+    rows = [{"id": number, "start": 0.5, "translation": {"en": "red dog"}} for number in range(2)]
+    pq.write_table(pa.Table.from_pylist(rows), "a.parquet", compression="none")
+    content = bytearray(Path("a.parquet").read_bytes())
+    for position, value in edits:
+        content[position % len(content)] = value
+    Path("a.parquet").write_bytes(content)
+    assert main(["wer", "--hypothesis=a.parquet", "--reference=text"]) in (0, 2)
 
 
 @fuzz_settings
