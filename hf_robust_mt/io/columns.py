@@ -10,19 +10,23 @@ from hf_robust_mt.io.ctm import MAX_SECONDS
 from hf_robust_mt.io.diagnostics import format_value, format_values
 from hf_robust_mt.io.records import SegmentRecord
 
-# The names of the document id, the segment id, the start and the end: without separators, and in order of priority.
+# The names of the document id, the segment id, the start, the end and the duration: without separators, by priority.
 FIELD_COLUMN_NAMES = (
-    ("documentid", "docid", "talkid", "recordingid"),
+    ("documentid", "docid", "talkid", "recordingid", "recording"),
     (
         *("segmentid", "segid", "utteranceid", "uttid", "sampleid", "id", "uid", "utt", "key", "audiofilepath"),
         *("audiopath", "audioid", "clipid", "path", "filename", "fileid", "file", "wav", "audio", "audio.path"),
-        *("sentenceid", "sentid"),
+        *("sentenceid", "sentid", "exampleid", "lineid", "rowid", "itemid", "sid", "uuid", "guid", "uttname", "clip"),
+        *("audiofile", "audiofilename", "audioname", "wavpath", "wavfile", "wavfilename", "filepath", "index", "idx"),
     ),
     ("start", "starttime", "begin"),
     ("end", "endtime"),
+    ("duration",),
 )
 METADATA_COLUMN_NAMES = frozenset(
-    {"speaker", "speakerid", "language", "lang", "timestamps.from", "timestamps.to"}.union(*FIELD_COLUMN_NAMES)
+    {"speaker", "speakerid", "language", "lang", "timestamps.from", "timestamps.to", "indexlevel0"}.union(
+        *FIELD_COLUMN_NAMES
+    )
 )
 CLOCK_PATTERN = re.compile(r"\s*(?:(\d+):)?(\d+):(\d\d?(?:\.\d+)?)\s*")
 
@@ -84,14 +88,21 @@ def _compact_name(name: str) -> str:
 
 
 def create_record(
-    text: str, document_id: object, segment_id: object, start: object, end: object, *, units_per_second: int = 1
+    text: str,
+    document_id: object,
+    segment_id: object,
+    start: object,
+    end: object,
+    duration: object = None,
+    *,
+    units_per_second: int = 1,
 ) -> SegmentRecord:
     """Convert the cells of a row. One that is not a string, or not a time where one is expected, is absent."""
     document_id = (document_id.strip() or None) if isinstance(document_id, str) else None
     segment_id = (segment_id.strip() or None) if isinstance(segment_id, str) else None
     if start is None or (start_time := parse_time(start)) is None:
         return SegmentRecord(text, document_id, None, segment_id)
-    end_time = max(parse_time(end) or 0, start_time)
+    end_time = max(parse_time(end) or start_time + (parse_time(duration) or 0), start_time)
     return SegmentRecord(
         text, document_id, None, segment_id, start_time / units_per_second, end_time / units_per_second
     )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 MAX_CHECKED_TOKEN_COUNT = 8
 MIN_ID_COUNT = 10  # So many lines of ordinary text do not all start with distinct numbers or codes.
-_TOKEN_PATTERN = re.compile(r"(?=.*[\d_])\w(?:[\w./:+#@-]*\w)?", re.ASCII)
+_TOKEN_PATTERN = re.compile(r"(?=.*(?:[\d_]|\.(?:wav|flac|mp3)$))\w(?:[\w./:+#@-]*\w)?", re.ASCII)
 _NUMBER = r"(?:[1-9]\d{0,6}+|0\d?)"  # Text has separators in a longer number.
 # Numbers, dates, times, ordinals and amounts; then names such as `Q3`, `MP3` and `COVID-19`.
 _WORD_PATTERN = re.compile(rf"{_NUMBER}(?:[-./:]{_NUMBER})*(?:-?[A-Za-z]++)*+|[A-Z]+-?[1-9]\d?|\d+\.\d+")

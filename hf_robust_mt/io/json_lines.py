@@ -28,6 +28,7 @@ type LocatedValue = tuple[str, object]
 TRANSCRIPT_KEYS = ("segments", "transcription", "chunks")
 TIME_KEYS = frozenset({"offsets", "timestamps", "timestamp"})
 JSON_LINES_EXTENSIONS = (".jsonl", ".ndjson")
+CODE_PATTERN = re.compile(r"[\w.-]*", re.ASCII)
 WHITESPACE_PATTERN = re.compile(r"\s*")
 
 
@@ -49,15 +50,27 @@ def iterate_json_segments(lines: Iterable[str], specification: InputSpecificatio
             field_keys = [None if index is None else keys[index] for index in find_field_columns(keys)]
             has_fields = not specification.is_text_only and (any(field_keys) or not TIME_KEYS.isdisjoint(keys))
         if column is None and isinstance(row, dict):
-            column = get_only_text_column(list_text_fields(row), name=specification.name)
+            column = select_default_field(row, location, specification.name)
         text = convert_to_segment(row if column is None else select_field(row, column, location), location)
         text = text.strip(" ") if is_transcript else text
         yield convert_to_record(text, row, field_keys) if has_fields else text
 
 
+def select_default_field(row: dict[str, object], location: str, name: str) -> str:
+    """A code beside an array of objects, such as a language or a status, is not the text."""
+    column, fields = get_only_text_column(list_text_fields(row), name=name), flatten_fields(row)
+    keys = [key for key, items in fields.items() if isinstance(items, list) and items and isinstance(items[0], dict)]
+    if keys and column not in COMMON_COLUMN_NAMES and CODE_PATTERN.fullmatch(str(fields[column])):
+        raise InputError(
+            f"{location}: the text can be {column!r} or be inside {keys[0]!r}. Give the file as '{name}:{column}', "
+            "or export its segments as rows with the key 'text'."
+        )
+    return column
+
+
 def convert_to_record(text: str, row: object, field_keys: list[str | None]) -> SegmentRecord:
     fields = row if isinstance(row, dict) else {}
-    document_id, segment_id, start, end = map(fields.get, field_keys)
+    document_id, segment_id, start, end, duration = map(fields.get, field_keys)
     if isinstance(offsets := fields.get("offsets"), dict):
         return create_record(
             text, document_id, segment_id, offsets.get("from"), offsets.get("to"), units_per_second=1000
@@ -66,7 +79,7 @@ def convert_to_record(text: str, row: object, field_keys: list[str | None]) -> S
         start, end = timestamps.get("from"), timestamps.get("to")
     elif isinstance(timestamp := fields.get("timestamp"), list) and len(timestamp) == 2:
         start, end = timestamp
-    return create_record(text, document_id, segment_id, start, end)
+    return create_record(text, document_id, segment_id, start, end, duration)
 
 
 def iterate_values(lines: Iterable[str], name: str) -> Iterator[LocatedValue]:

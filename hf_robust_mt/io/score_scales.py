@@ -85,7 +85,7 @@ class ScaleDetector:
         if scale is Scale.COST:
             warn_once(f"{name}: the scores are read as costs (negative logarithms), so the lowest is the best.")
         elif scale is Scale.UNWEIGHTED and self.max_score:
-            warn_once(f"{name}: a score of up to {self.max_score:g} is no probability or logarithm, and is ignored.")
+            warn_once(f"{name}: a score of up to {self.max_score:g} is taken for a count, and is ignored.")
         elif scale is Scale.LOGARITHM and self._may_be_costs():
             message = f"{name}: no score is negative, and one is {self.max_score:g}, so the scores may be costs."
             if not self.is_ranked:

@@ -15,9 +15,10 @@ from hf_robust_mt.io.columns import (
     match_column_name,
     normalize_column_name,
     parse_column_number,
+    parse_time,
 )
 from hf_robust_mt.io.diagnostics import format_value, format_values, warn_once
-from hf_robust_mt.io.identifiers import is_identifier
+from hf_robust_mt.io.identifiers import may_be_identifiers
 from hf_robust_mt.io.records import SegmentRecord, Segments
 from hf_robust_mt.io.specification import InputSpecification
 
@@ -118,7 +119,8 @@ def create_headerless_layout(first_row: NumberedRow, specification: InputSpecifi
             f"{location}: the row {format_values(cells)} is read as data. If it is a header, select the column by name."
         )
     first_cell = cells[0].strip()
-    has_ids = first_cell.isdecimal() or is_identifier(first_cell) or find_field_columns(cells)[1] == 0
+    is_key = first_cell.isdecimal() or (may_be_identifiers([first_cell]) and parse_time(first_cell) is None)
+    has_ids = is_key or find_field_columns(cells)[1] == 0
     field_indices = [None, 0 if has_ids and column_index > 0 else None, None, None]
     return TableLayout(column_index, max(count_cells_to_last_value(cells), column_index + 1), len(cells), field_indices)
 

@@ -91,3 +91,16 @@ def test_rows_of_a_json_file(write_input, content, column_suffix, expected):
 def test_truncated_document_names_the_line(write_input):
     with pytest.raises(InputError, match=r"a\.json:3: invalid JSON"):
         read_segments(write_input("a.json", '{\n "segments": [\n  {"text": "a"},'))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[{"segments": [{"text": "good day"}], "language": "en"}]',
+        '{"segments": [{"text": "good day"}], "language": "en"}\n' * 2,
+        '{"status": "completed", "results": {"transcripts": [{"transcript": "good day"}]}}',
+    ],
+)
+def test_code_beside_nested_text_is_not_the_default_column(write_input, content):
+    with pytest.raises(InputError, match="or be inside"):
+        read_segments(write_input("a.json", content))

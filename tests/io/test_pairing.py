@@ -100,6 +100,12 @@ def test_table_ids_may_be_counters_keys_or_paths(write_rows, first_ids, other_id
     assert texts == [f"t{other_ids[index]}" for index in expected_order]
 
 
+@pytest.mark.parametrize("ids", [["A1", "A2"], ["1-a", "2-b"], ["a.wav", "b.wav"]])
+def test_first_column_of_a_table_without_header_is_the_id(write_rows, ids):
+    paths = write_rows("a", ".tsv:2", ids), write_rows("b", ".tsv:2", ids[::-1])
+    assert read_pairs(*paths) == [(f"t{item}", f"t{item}") for item in ids]
+
+
 def test_input_without_ids_is_ambiguous_only_beside_different_orders(write_rows, write_input):
     first, text = write_rows("a", ".trn", ["u1", "u2"]), write_input("text", "x\ny\n")
     assert read_pairs(text, first, write_rows("b", ".csv", ["u1", "u2"])) == [("x", "tu1", "tu1"), ("y", "tu2", "tu2")]

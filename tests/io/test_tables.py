@@ -141,6 +141,8 @@ def test_tsv_quotes_are_text_unless_a_spreadsheet_wrote_them(write_input, conten
     [
         ("a.tsv", "start\tend\ttext\n1500\t62000\tyes\n", None),
         ("a.csv", "Utt ID,Start time,End time,Text\nu7,1.5,62,yes\n", "u7"),
+        ("a.csv", "audio_file,start,duration,text\na.wav,1.5,60.5,yes\n", "a.wav"),
+        ("a.json", '[{"text": "yes", "start": 1.5, "duration": 60.5}]', None),
         ("a.csv", "id;start;end;speaker;text\n7;1,5;0:01:02;Ann;yes\n", "7"),
     ],
 )
