@@ -18,7 +18,7 @@ def is_identifier(token: str) -> bool:
 
 
 def may_be_identifiers(tokens: Sequence[str]) -> bool:
-    """Return whether `tokens` are distinct, and each has a digit or an underscore."""
+    """Return whether `tokens` are distinct, and each has a digit, an underscore or the extension of a recording."""
     return all(map(_TOKEN_PATTERN.fullmatch, tokens)) and len(set(tokens)) == len(tokens) > 0
 
 
@@ -32,9 +32,8 @@ def are_identifiers(tokens: Sequence[str]) -> bool:
 
 def is_reordered(tokens: Sequence[str], other: Sequence[str]) -> bool:
     """Return whether the first tokens of two samples show different orders. The sample of a long file can lack some."""
-    is_shuffled = min(len(tokens), len(other)) >= MIN_ID_COUNT and 2 * sum(map(operator.eq, tokens, other)) < len(
-        tokens
-    )
+    count = min(len(tokens), len(other))
+    is_shuffled = count >= MIN_ID_COUNT and 2 * sum(map(operator.eq, tokens, other)) < count
     return is_shuffled or (tokens != other and sorted(tokens) == sorted(other))
 
 
