@@ -11,6 +11,7 @@ from hf_robust_mt.io.segments import read_segments
 FILES = {
     "a.txt": "uno\n",
     "a.ctm": "r 1 0 1 uno\n",
+    "two.stm": "r1 A s1 1.0 3.0 uno\nr2 A s2 0.5 2.0 dos\n",
     "a.nbest": "0 ||| uno ||| -1\n",
     "lexicon.tsv": "uno\tone\n",
     "cues.srt": f"1\n00:00:01,000 --> 00:00:02,500\nuno\n\n2\n00:00:03,000 --> 00:00:20,000\n{'uno tres ' * 6}\n",
@@ -25,6 +26,8 @@ FILES = {
         ("translate --model missing --input cues.srt --n-best 2 --output x.srt", "Use .nbest"),
         ("fix-unknown --input a.txt --lexicon lexicon.tsv --output x.srt", "SRT needs times"),
         ("fix-unknown --input a.txt --lexicon lexicon.tsv --output x.trn", "TRN needs segment ids"),
+        ("punctuate --model missing --input a.ctm --output x.srt", "no sentence times"),
+        ("translate --model missing --input two.stm --output x.vtt", "two.stm has 2"),
         ("rover a.txt a.txt --output x.SRT.gz", "SRT needs times"),
         ("rover a.ctm a.ctm --format text --output x.ctm", "means CTM"),
         ("clean --source a.txt --target a.txt --output-source x.csv --output-target x.en", "means CSV"),
@@ -49,6 +52,13 @@ def test_subtitles_keep_their_cues(run_main, name):
         (1000, 2500, "one"),
         (3000, 20000, f"{line}\n{line}"),
     ]
+
+
+def test_overlapping_segments_keep_their_times(run_main):
+    rows = "r A s1 1.0 3.0 uno\nr A s1 4.0 6.0 dos\nr B s2 1.0 2.5 tres\nr B s2 4.1 5.5 cuatro\n"
+    run_main("fix-unknown --input a.stm --lexicon lexicon.tsv --output x.srt", FILES | {"a.stm": rows})
+    cues = [(cue.start, cue.end, cue.text) for cue in pysubs2.load("x.srt")]
+    assert cues == [(1000, 3000, "one"), (1000, 2500, "tres"), (4000, 6000, "dos"), (4100, 5500, "cuatro")]
 
 
 def test_translation_of_subtitles_is_subtitles(run_main, model_directory):
