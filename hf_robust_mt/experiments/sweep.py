@@ -40,6 +40,10 @@ def run_sweep(config: SweepConfig, *, job_count: int = 1, start_time: float | No
     with (directory := config.open_directory()).hold_lock():
         state = prepare_directory(config, directory)
         runs = [run for run in config.list_runs() if not (config.get_run_directory(run) / RUN_FILE_NAME).exists()]
+        if not runs:
+            logger.warning(
+                "warning: all runs are complete, so none is trained. To train again, use another --output-dir"
+            )
         pretraining_results = pretrain_model(config, _plan_pretraining_minutes(len(runs), deadline))
         if state.fine_tuning_step_count is None:
             state.fine_tuning_step_count = _plan_step_count(config, runs, pretraining_results, deadline)

@@ -99,6 +99,8 @@ def test_rerun_adds_only_the_missing_runs(sweep_copy, data_options, capsys):
     assert new_timestamps == timestamps
     assert len(read_table(sweep_copy / "results.tsv")) == len(timestamps) + 1
     assert capsys.readouterr().out == (sweep_copy / "results.tsv").read_text()
+    assert main([*data_options, *options, "--max-minutes", "60"]) == 0
+    assert "all runs are complete" in capsys.readouterr().err
 
 
 def test_killed_concurrent_sweep_continues_to_the_same_results(sweep_copy, sweep_directory, data_options):
