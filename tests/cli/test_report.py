@@ -151,6 +151,7 @@ def test_models_load_one_at_a_time_in_command_line_order(run_report, model_direc
 def test_bad_input_gives_one_message_and_changes_no_file(options, expected_status, expected_message, capsys):
     Path("model").mkdir()
     write_segments({"short": ["a"], "blank": [""] * 40, "page.html": ["earlier"], "model/config.json": ["{}"]}, 1)
+    Path("model/source.spm").touch()
     Path("link").symlink_to("weak")
     expected_files = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
     assert main(f"report {INPUT_OPTIONS} --output page.html {options}".split()) == expected_status
