@@ -1,5 +1,6 @@
 """Layout of timed sentences as subtitle cues."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from hf_robust_mt.text.tokens import split_tokens
 MIN_CUE_SECONDS, TIME_RESOLUTION_SECONDS = 1.0, 0.002
 # A cut after a mark is preferred to one that is this share of the text closer to the middle.
 PUNCTUATION_BONUS = 0.2
+SPEAKER_CHANGE_PATTERN = re.compile(r"(?<=[.?!…。？！\]]) (?=[-–—])")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,9 +44,10 @@ def create_cues(sentences: Iterable[TimedText], limits: CueLimits) -> list[Timed
 
 
 def wrap_cue_text(text: str, limits: CueLimits) -> str:
-    """Return the text of a cue whose times are fixed, in as many lines as `limits.line_length` requires."""
-    tokens = _split_fitting_tokens(text, limits.line_length)
-    return _wrap_evenly(tokens, limits.line_length) if tokens else ""
+    """Return the text of a cue whose times are fixed, in lines within `limits`. Each speaker's dash starts one."""
+    turns = SPEAKER_CHANGE_PATTERN.split(text) if text.startswith(("-", "–", "—")) else [text]
+    token_lists = (_split_fitting_tokens(turn, limits.line_length) for turn in turns)
+    return "\n".join(_wrap_evenly(tokens, limits.line_length) for tokens in token_lists if tokens)
 
 
 def _split_fitting_tokens(text: str, width: int) -> list[str]:

@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 import pysubs2
 
+from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.records import SegmentRecord
 
 # SRT and ASS have no escapes, so this invisible character interrupts text that a player would read as markup or timing.
 WORD_JOINER = "\u2060"
+MAX_ASS_SECONDS = 36_000
 BACKSLASH_CODE = r"\\(?=[^\s\d])"
 SRT_SYNTAX_PATTERN = re.compile(rf"<(?=\s*[/!a-zA-Z])|\{{(?=\w:)|--(?=>)|&(?=#?\w+;)|{BACKSLASH_CODE}")
 TIMESTAMP_PATTERN = re.compile(r"\d(?=:\d\d?[.,]\d)")
@@ -37,6 +39,9 @@ def format_ass(cues: Iterable[SegmentRecord]) -> Iterator[str]:
     def escape_text(text: str) -> str:
         return _interrupt_matches(re.compile(BACKSLASH_CODE), text).replace("{", "｛").replace("}", "｝")
 
+    cues = list(cues)
+    if any((cue.end or 0) >= MAX_ASS_SECONDS for cue in cues):
+        raise InputError("ASS cannot hold a time of 10 hours or more. Write .srt or .vtt instead.")
     yield _format_cues(cues, "ass", escape_text)
 
 

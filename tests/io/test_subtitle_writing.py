@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hf_robust_mt.io.cue_layout import CueLimits, TimedText, create_cues
+from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.cue_layout import CueLimits, TimedText, create_cues, wrap_cue_text
 from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.segments import read_segments
 from hf_robust_mt.io.subtitle_writing import WORD_JOINER, format_ass, format_srt, format_vtt
@@ -55,3 +56,13 @@ def test_text_is_not_markup(tmp_path, name, format_cues):
         assert [cue.plaintext.replace(WORD_JOINER, "") for cue in pysubs2.load(path) if "{" not in cue.text] == [
             text for text in expected if "{" not in text
         ]
+
+
+def test_each_speaker_starts_a_line():
+    assert wrap_cue_text("- Kommst du? - Nein - nie.", CueLimits()) == "- Kommst du?\n- Nein - nie."
+    assert wrap_cue_text("Gut. - So sagt er.", CueLimits()) == "Gut. - So sagt er."
+
+
+def test_time_beyond_the_range_of_ass_is_an_error():
+    with pytest.raises(InputError, match="10 hours"):
+        list(format_ass([SegmentRecord("late", start=35_999, end=36_001)]))
