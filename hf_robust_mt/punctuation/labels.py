@@ -1,12 +1,14 @@
 """The mark and the case of each word: reading them from text, and writing them back."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import regex
 
+from hf_robust_mt.text.literals import LITERAL_PATTERN, PATTERN_FLAGS
+from hf_robust_mt.text.sentence_boundaries import iterate_sentence_ends
 from hf_robust_mt.text.tokens import split_character_tokens
 
 
@@ -35,6 +37,8 @@ _MARK_REMOVAL = dict.fromkeys(map(ord, _MARKS_BY_CHARACTER))
 _DASH = regex.compile(r"[–—]|--|\s[-:]")  # A detached colon stays too, as in "3 : 1".
 _LETTER = r"(?:[^\s\p{P}]|[&%@#])"
 _WHITESPACE = regex.compile(r"\s")
+# The second alternative matches `:)` and `a[1:]`.
+_LITERAL = regex.compile(rf"{LITERAL_PATTERN} | (?<![A-Za-z0-9\[]) [A-Za-z0-9\[]*+ [:;]-?[()\]]", PATTERN_FLAGS)
 _DETACHED_MARK = regex.compile(r"\s++[,.?!…，。？！]++(?!\S)")
 ABBREVIATIONS = "mr|mrs|ms|dr|dra|prof|sr|sra|srta|jr|st|mt|vs|etc|ud|uds|mme|mlle|hr|fr|nr|bzw|ca|vgl|approx|inc"
 _TOKEN_PARTS = regex.compile(
@@ -56,6 +60,7 @@ class Word(NamedTuple):
     prefix: str
     core: str
     suffix: str
+    is_literal: bool = False  # The case of an address or a code is never changed.
 
     @property
     def key(self) -> str:
@@ -91,10 +96,12 @@ class Word(NamedTuple):
     def format_token(self, mark_character: str) -> str:
         """Return the token with `mark_character` in place of its marks."""
         attached_suffix = _WHITESPACE.split(self.suffix, maxsplit=1)[0]
-        suffix = attached_suffix.translate(_MARK_REMOVAL)
+        # A mark inside closing quotes is replaced there.
+        head, _, tail = attached_suffix.partition(self.find_mark_character() or " ")
         detached_suffix = _DETACHED_MARK.sub("", self.suffix[len(attached_suffix) :])
         is_redundant = self.has_dash() or not self.core or self.core.endswith(mark_character)
-        suffix += ("" if is_redundant else mark_character) + detached_suffix
+        suffix = ("" if is_redundant else mark_character).join(part.translate(_MARK_REMOVAL) for part in (head, tail))
+        suffix += detached_suffix
         # A removed full-width mark has separated two words.
         return self.prefix + self.core + (suffix or " " * (bool(self.suffix) and self.core.isascii()))
 
@@ -106,6 +113,22 @@ def _capitalize(word: str) -> str:
 @lru_cache(maxsize=2**17)
 def parse_token(token: str) -> Word:
     return Word(*_TOKEN_PARTS.findall(token)[0])
+
+
+def iterate_protected_words(tokens: Sequence[str]) -> Iterator[Word]:
+    """The marks of a literal, and in cased text a period that ends no sentence, are moved to `core`."""
+    text, offset = "".join(tokens), 0
+    literal_offsets = {index for match in _LITERAL.finditer(text) for index in range(*match.span())}
+    has_case = text != text.lower() and text != text.upper()
+    sentence_ends = {*iterate_sentence_ends(text), len(text.rstrip())} if has_case else set()
+    for token in tokens:
+        word = parse_token(token)
+        core_end, offset = offset + len(token) - len(word.suffix), offset + len(token)
+        length = int(has_case and word.suffix.rstrip() == "." and core_end + 1 not in sentence_ends)
+        while length < len(word.suffix.rstrip()) and core_end + length in literal_offsets:
+            length += 1
+        is_literal = not literal_offsets.isdisjoint(range(core_end - len(word.core), core_end))
+        yield Word(word.prefix, word.core + word.suffix[:length], word.suffix[length:], is_literal)
 
 
 def parse_words(line: str) -> list[Word]:

@@ -17,7 +17,7 @@ from hf_robust_mt.format_versions import check_format_version
 from hf_robust_mt.modeling.search_batches import map_in_threads, pad_sources
 from hf_robust_mt.neural.loading import guard_model_read, load_tokenizer, load_weights, select_device
 from hf_robust_mt.punctuation.encoding import WINDOW_TOKEN_COUNT, WordEncoder
-from hf_robust_mt.punctuation.labels import SENTENCE_FINAL_MARKS, Case, Mark, Word, parse_token
+from hf_robust_mt.punctuation.labels import SENTENCE_FINAL_MARKS, Case, Mark, Word, iterate_protected_words
 from hf_robust_mt.text.normalization import canonicalize_text
 from hf_robust_mt.text.scripts import SEGMENTED_PATTERN
 from hf_robust_mt.text.tokens import split_character_tokens
@@ -74,7 +74,7 @@ class Punctuator:
         ]
 
     def _punctuate_character_tokens(self, token_lists: Sequence[Sequence[str]]) -> list[list[str]]:
-        word_lists = [list(map(parse_token, tokens)) for tokens in token_lists]
+        word_lists = [list(iterate_protected_words(tokens)) for tokens in token_lists]
         if not any(word_lists):
             return [[] for _ in word_lists]
         probabilities = self._predict_labels(word_lists).split(list(map(len, word_lists)))
@@ -109,7 +109,7 @@ class Punctuator:
         """Return the canonical form of `key`, unless the model was trained on this other form."""
         if (canonical_key := canonicalize_text(key)) == key:
             return key
-        return canonical_key if self.tokenizer.convert_tokens_to_ids(key) == self.tokenizer.unk_token_id else key
+        return canonical_key if self._is_unknown(key) else key
 
     def _format_words(self, words: Sequence[Word], probabilities: Tensor) -> list[str]:
         mark_scores = probabilities.sum(dim=2)
@@ -121,14 +121,25 @@ class Punctuator:
         return [word.format_token(self._mark_characters[mark]) for word, mark in zip(words, marks, strict=True)]
 
     def _iterate_cased_words(self, words: Sequence[Word], marks: list[int], cases: list[int]) -> Iterator[Word]:
-        """A spelling such as `NASA` or `iPhone` stays, unless the whole line is in capitals."""
+        """Unless the whole line is in capitals, only a known word loses a capital, which began a sentence."""
         has_case = any(word.core != word.core.upper() for word in words)
-        for word, previous_mark, case in zip(words, [Mark.PERIOD, *marks], cases, strict=False):
-            if has_case and word.classify_case() in (Case.UPPER, Case.MIXED):
+        input_marks = chain([Mark.PERIOD], map(Word.classify_mark, words))
+        for word, input_mark, previous_mark, case in zip(
+            words, input_marks, [Mark.PERIOD, *marks], cases, strict=False
+        ):
+            if word.is_literal or (has_case and self._keeps_case(word, input_mark)):
                 yield word
             else:
                 is_initial = previous_mark in SENTENCE_FINAL_MARKS and case == Case.LOWER
                 yield word.apply_case(Case.CAPITALIZED if is_initial else Case(case), self._mixed_forms)
+
+    def _keeps_case(self, word: Word, previous_mark: Mark) -> bool:
+        if (case := word.classify_case()) is not Case.CAPITALIZED:
+            return case is not Case.LOWER
+        return previous_mark not in SENTENCE_FINAL_MARKS or self._is_unknown(word.key)
+
+    def _is_unknown(self, key: str) -> bool:
+        return self.tokenizer.convert_tokens_to_ids(key) == self.tokenizer.unk_token_id
 
 
 def _split_model_units(token: str) -> list[str]:

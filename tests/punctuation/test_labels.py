@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hf_robust_mt.punctuation.labels import Case, Mark, parse_words
+from hf_robust_mt.punctuation.labels import Case, Mark, iterate_protected_words, parse_words
 from hf_robust_mt.punctuation.scoring import score_punctuation
-from hf_robust_mt.text.tokens import terminate_text
+from hf_robust_mt.text.tokens import split_character_tokens, terminate_text
 
 
 def test_marks_and_cases_are_read():
@@ -23,9 +23,11 @@ def test_marks_and_cases_are_read():
     ]
 
 
-@given(st.text(" ab.,'\"-5好，&%"))
+@given(st.text(" abA.,;)'\"-5好，&%"))
 def test_parsing_preserves_text(text):
-    assert "".join(map("".join, parse_words(text))) == terminate_text(text)
+    assert "".join("".join(word[:3]) for word in parse_words(text)) == terminate_text(text)
+    words = iterate_protected_words(split_character_tokens(text))
+    assert "".join("".join(word[:3]) for word in words) == terminate_text(text)
 
 
 @pytest.mark.parametrize(
@@ -33,6 +35,7 @@ def test_parsing_preserves_text(text):
     [
         ("a.m. (go), -.5", ".", "a.m. (go). -.5. "),
         ("http://a.b/c, ok", "", "http://a.b/c ok "),
+        ('"so," "no"!', ".", '"so." "no". '),
         ("ab，cd", "", "ab cd "),
         ('3 : 1 , so " 5 %', ",", '3 : 1, so, " 5, %, '),
     ],

@@ -42,6 +42,25 @@ def test_gru_restores_marks_and_case(run_main, gru_directory):
     assert "overall      100.0" in run_main(f"{command} input --reference reference --output output")
 
 
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("anna@example.com we met anna", "anna@example.com"),
+        ("https://example.com/a?b=1, go away", "https://example.com/a?b=1"),
+        ("GO TO EXAMPLE.COM/AB AND ORDER XK-42", "XK-42"),
+        ("we met &amp; a[1:] they like", "&amp;"),
+        ("we met &amp; a[1:] they like", "a[1:]"),
+        ("we met Dvořák they like it", "Dvořák"),
+        ("We met. Dvořák they like it", "Dvořák"),
+        ("We met John F. Kennedy", "F. Kennedy"),
+        ("Wir kommen am 3. Mai", "3. Mai"),
+        ("¿Qué tal? go away", "¿Qué"),
+    ],
+)
+def test_names_addresses_and_numbers_are_unchanged(gru_directory, line, expected):
+    assert expected in Punctuator.from_pretrained(gru_directory).punctuate_segments([line])[0]
+
+
 def test_tokens_of_any_script_and_form_keep_their_letters(gru_directory):
     punctuator = Punctuator.from_pretrained(gru_directory)
     assert punctuator.punctuate_segments(["we m\u00adet an\u200ena is it nasa"]) == [
