@@ -53,7 +53,7 @@ def create_parser() -> CommandParser:
     parser.add_argument("--language", metavar="CODE", help="the spoken language (default: the model's, or detected)")
     for option, help_text in (
         ("--n-best", "write up to N distinct transcripts per recording as a Moses n-best list"),
-        ("--num-beams", "beam size (default: 1, or --n-best)"),
+        ("--num-beams", "beam size (default: the model's or 1, and at least --n-best)"),
         ("--batch-size", "chunks of audio per batch (default: chosen for the device)"),
     ):
         parser.add_argument(option, type=parse_positive_integer, metavar="N", help=help_text)
@@ -112,7 +112,7 @@ def run_command(arguments: argparse.Namespace) -> None:
         )
         options = transcriber.create_options(
             n_best=arguments.n_best or 1,
-            num_beams=arguments.num_beams or 1,
+            num_beams=arguments.num_beams,
             batch_size=arguments.batch_size,
             has_word_times=output_format not in (TEXT, NBEST),
         )

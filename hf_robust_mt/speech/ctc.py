@@ -38,6 +38,7 @@ class CtcRecognizer:
     """A vocabulary of capitals has no case, so its output is lowercase."""
 
     max_chunk_seconds = 15.0  # The cost of attention is quadratic.
+    default_beam_count = 1
 
     def __init__(
         self,

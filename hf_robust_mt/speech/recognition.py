@@ -51,6 +51,7 @@ class Recognizer(Protocol):
     """The spoken `language` that is assumed, and that of the text, are None if they are detected or unknown."""
 
     max_chunk_seconds: float
+    default_beam_count: int
     language: str | None
     text_language: str | None
 

@@ -59,14 +59,17 @@ class Transcriber:
             model = load_weights(AutoModelForSpeechSeq2Seq if is_whisper else AutoModelForCTC, name)
             model = convert_precision(model.to(select_device(device)), precision)
             parts = model, AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False), load_tokenizer(name)
-            return cls((WhisperRecognizer if is_whisper else CtcRecognizer)(*parts, language), model.device)
+            recognizer = (WhisperRecognizer if is_whisper else CtcRecognizer)(*parts, language)
+        if language is None and recognizer.language:
+            logger.info("%s recognises all speech as %s", name, describe_language(recognizer.language))
+        return cls(recognizer, model.device)
 
     def transcribe_recordings(
         self,
         paths: Sequence[RecordingSource],
         *,
         n_best: int = 1,
-        num_beams: int = 1,
+        num_beams: int | None = None,
         batch_size: int | None = None,
         has_word_times: bool = True,
     ) -> Iterator[Recognition]:
@@ -75,9 +78,10 @@ class Transcriber:
         return raise_errors(self.iterate_outcomes(paths, options))
 
     def create_options(
-        self, n_best: int = 1, num_beams: int = 1, batch_size: int | None = None, has_word_times: bool = True
+        self, n_best: int = 1, num_beams: int | None = None, batch_size: int | None = None, has_word_times: bool = True
     ) -> RecognitionOptions:
-        """The beam is widened to `n_best`."""
+        """`num_beams` defaults to the model's setting, or 1. The beam is widened to `n_best`."""
+        num_beams = self.recognizer.default_beam_count if num_beams is None else num_beams
         check_search_options(num_beams=num_beams, n_best=n_best, batch_size=batch_size)
         num_beams = max(num_beams, n_best)
         default_size = CPU_BATCH_SIZE if self.device.type == "cpu" else GPU_BATCH_SIZE

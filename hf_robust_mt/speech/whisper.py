@@ -33,6 +33,7 @@ from hf_robust_mt.speech.whisper_loops import CharacterGuard, TokenBytes, create
 from hf_robust_mt.speech.whisper_settings import WhisperSettings
 from hf_robust_mt.speech.whisper_times import align_tokens
 from hf_robust_mt.translation.candidates import EMPTY_CANDIDATE, create_candidate, remove_duplicates
+from hf_robust_mt.translation.score_processors import ProcessedScorer
 
 MIN_TOKEN_LIMIT, MAX_TOKENS_PER_SECOND = 16, 50
 PROMPT_TOKEN_COUNT, RETRY_BEAM_COUNT, MIN_SPLIT_SECONDS = 4, 5, 2.0
@@ -61,10 +62,14 @@ class WhisperRecognizer:
         self._encoder = WhisperEncoder(model, feature_extractor, settings)
         self._tracker = LanguageTracker(settings.language)
         self._token_bytes = TokenBytes(tokenizer, settings.text_token_count, settings.end_id)
+        self.default_beam_count, length_penalty = (
+            model.generation_config.num_beams or 1,
+            model.generation_config.length_penalty,
+        )
         self._search_config = SearchConfig(
             beam_size=1,
             result_count=1,
-            length_penalty=1.0,
+            length_penalty=1.0 if length_penalty is None else length_penalty,
             min_length=1,
             loop_rule=create_loop_rule("", 0),
             start_token_id=settings.no_timestamps_id,
@@ -72,6 +77,7 @@ class WhisperRecognizer:
             forced_token_id=None,
             suppressed_token_ids=settings.suppressed_ids,
             initially_suppressed_token_ids=settings.initially_suppressed_ids,
+            early_stopping=(model.generation_config.early_stopping or False) if self.default_beam_count > 1 else None,
         )
 
     def recognize_chunks(self, chunks: Sequence[AudioChunk], options: RecognitionOptions) -> list[Recognition]:
@@ -119,7 +125,9 @@ class WhisperRecognizer:
             prompts = [self.settings.create_prompt(self.language or language) for language in spoken_languages]
             batch.scorer.consume_tokens(torch.tensor(prompts, device=self.model.device))
         config = replace(self._search_config, beam_size=options.num_beams, result_count=options.n_best)
-        scorer, recognitions = copy(batch.scorer), []
+        if options.num_beams == 1:
+            config = replace(config, early_stopping=True)  # Greedy search ends at the first end token.
+        scorer, recognitions = self._wrap_scorer(copy(batch.scorer), config), []
         for row, beam in enumerate(self._search_chunks(scorer, batch.chunks, config, cancellation)):
             if cancellation.is_set():
                 break
@@ -129,10 +137,14 @@ class WhisperRecognizer:
             else:  # The text needs more tokens than the decoder has positions.
                 halves = chunk.split_in_two()
                 states = self._encoder.encode_chunks(halves)
-                half_batch = self._start_batch(halves, WhisperScorer(self.model, states, scorer.text_token_count))
+                half_batch = self._start_batch(halves, WhisperScorer(self.model, states, batch.scorer.text_token_count))
                 parts = self._decode_batch(half_batch, [spoken_languages[row]] * 2, options, cancellation)
                 recognitions.append(concatenate_recognitions(parts, options.n_best))
         return recognitions
+
+    def _wrap_scorer(self, scorer: WhisperScorer, config: SearchConfig) -> StepScorer:
+        settings = self.settings.score_settings
+        return ProcessedScorer(settings, (), scorer, (), config) if settings else scorer
 
     def _search_chunks(
         self, scorer: StepScorer, chunks: Sequence[AudioChunk], config: SearchConfig, cancellation: Event
@@ -153,8 +165,8 @@ class WhisperRecognizer:
         if not (is_unsplittable or is_looping_transcript(text, token_count, 0 if is_truncated else chunk.duration)):
             return beam
         rule = create_loop_rule(text, token_count)
-        scorer = LoopGuard(batch.scorer.select_chunks([row]), [()], rule, self.model.device)
-        config = replace(config, beam_size=max(config.beam_size, RETRY_BEAM_COUNT))
+        config = replace(config, beam_size=max(config.beam_size, RETRY_BEAM_COUNT), early_stopping=None)
+        scorer = LoopGuard(self._wrap_scorer(batch.scorer.select_chunks([row]), config), [()], rule, self.model.device)
         return self._search_chunks(CharacterGuard(scorer, self._token_bytes), [chunk], config, cancellation)[0]
 
     def _decode_text(self, hypothesis: Hypothesis) -> str:
@@ -163,14 +175,15 @@ class WhisperRecognizer:
     def _create_recognition(
         self, batch: EncodedBatch, row: int, beam: list[Hypothesis], spoken_language: str, options: RecognitionOptions
     ) -> Recognition:
-        if beam[0].score < NO_SPEECH_MEAN_LOG_PROBABILITY and self._lacks_speech(batch.logits[row]):
-            return Recognition([EMPTY_CANDIDATE], [])
-        # The search ranks by the mean log-probability of the tokens, but a posterior needs their sum.
-        beam = sorted(beam, key=lambda hypothesis: -hypothesis.score * len(hypothesis.token_ids))
         texts = [" ".join(self._decode_text(hypothesis).split()) for hypothesis in beam]
         candidates = [create_candidate(*pair, self._search_config) for pair in zip(texts, beam, strict=True)]
-        candidates = remove_duplicates([replace(item, score=item.log_probability) for item in candidates])
-        words, chunk = self._time_words(batch, row, beam[0]) if options.has_word_times else [], batch.chunks[row]
+        mean_log_probability = candidates[0].log_probability / candidates[0].token_count
+        if mean_log_probability < NO_SPEECH_MEAN_LOG_PROBABILITY and self._lacks_speech(batch.logits[row]):
+            return Recognition([EMPTY_CANDIDATE], [])
+        # The search normalizes log-probabilities by length, but a posterior needs their sum.
+        pairs = sorted(zip(candidates, beam, strict=True), key=lambda pair: -pair[0].log_probability)
+        candidates = remove_duplicates([replace(item, score=item.log_probability) for item, _ in pairs])
+        words, chunk = self._time_words(batch, row, pairs[0][1]) if options.has_word_times else [], batch.chunks[row]
         span = LanguageSpan(
             chunk.start, chunk.start + chunk.duration, self.text_language or spoken_language, spoken_language
         )

@@ -25,6 +25,7 @@ class WhisperScorer:
         self.text_token_count = text_token_count or model.config.eos_token_id + 1
         self.memory = [self._project_states(layer.encoder_attn, encoder_states) for layer in self.decoder.layers]
         self.cache = [(keys[:, :, :0], values[:, :, :0]) for keys, values in self.memory]
+        self.logit_offsets: Tensor | None = None  # Of the last step: logits minus log probabilities, (row_count, 1).
 
     def select_chunks(self, chunk_rows: list[int]) -> Self:
         """Return a scorer that advances independently of this one. Requires one hypothesis per chunk."""
@@ -73,7 +74,10 @@ class WhisperScorer:
         return self.decoder.layer_norm(states)
 
     def score_text_tokens(self, states: Tensor) -> Tensor:
-        return self.model.proj_out(states)[..., : self.text_token_count].log_softmax(dim=-1, dtype=torch.float32)
+        logits = self.model.proj_out(states)[..., : self.text_token_count].flatten(0, -2)
+        log_probabilities = logits.log_softmax(dim=-1, dtype=torch.float32)
+        self.logit_offsets = logits[:, :1] - log_probabilities[:, :1]
+        return log_probabilities
 
     def compute_log_probabilities(self, token_ids: Tensor) -> Tensor:
         states = self.consume_tokens(token_ids[:, :, -1].reshape(-1, 1))

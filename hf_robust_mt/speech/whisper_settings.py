@@ -11,6 +11,8 @@ from hf_robust_mt.errors import InputError
 from hf_robust_mt.language_codes import describe_language, is_same_language
 
 MIN_MULTILINGUAL_VOCABULARY_SIZE = 51_865
+# The stored settings that change the scores of tokens, each with its neutral value.
+SCORE_SETTINGS = {"repetition_penalty": 1, "no_repeat_ngram_size": 0, "bad_words_ids": [], "sequence_bias": []}
 CONTROL_TOKEN_PATTERN = re.compile(r"<\|.*\|>")
 
 
@@ -20,7 +22,9 @@ class WhisperSettings:
     Attributes:
         language_ids: the token of each language code. An English-only model has none.
         language: the spoken language that is given or stored, or None to detect it.
-        text_token_count: covers the tokens that fine-tuning has added after the control tokens.
+        score_settings: the `SCORE_SETTINGS` that have an effect.
+        text_token_count: covers the tokens that fine-tuning has added after the control tokens, and with
+            `score_settings` the prompt, which their processors read.
         alignment_heads: those of the upper layers, if none are stored or they are a teacher model's.
     """
 
@@ -52,7 +56,12 @@ class WhisperSettings:
             for item, token in added_tokens.items()
             if token and token not in special_tokens and not CONTROL_TOKEN_PATTERN.fullmatch(token)
         }
-        self.text_token_count = max(text_ids, default=self.end_id) + 1
+        self.score_settings = {
+            name: value
+            for name, neutral_value in SCORE_SETTINGS.items()
+            if (value := getattr(stored, name)) not in (None, neutral_value)
+        }
+        self.text_token_count = config.vocab_size if self.score_settings else max(text_ids, default=self.end_id) + 1
         self.suppressed_ids = [
             *(item for item in stored.suppress_tokens or () if item < self.end_id),
             *(item for item in range(self.end_id + 1, self.text_token_count) if item not in text_ids),

@@ -102,6 +102,8 @@ def test_nbest_totals_are_log_probabilities(run_main, write_recording, whisper_d
         {"language": "german"},
         {"language": "<|de|>", "task": "translate"},
         {"forced_decoder_ids": [[1, 50261], [2, 50359], [3, 50363]]},
+        {"language": "de", "repetition_penalty": 5.0, "no_repeat_ngram_size": 2},
+        {"language": "de", "num_beams": 3, "length_penalty": 2.0, "no_repeat_ngram_size": 2},
         None,
     ],
 )
@@ -112,9 +114,11 @@ def test_stored_settings_give_the_stock_transcript(whisper_directory, synthesize
     path.unlink()
     if stored is not None:
         path.write_text(json.dumps(settings | stored))
-    recognizer = Transcriber.from_pretrained(directory, device="cpu").recognizer
-    chunk = create_chunk(synthesize_speech("Guten Morgen.", "de") if stored else synthesize_speech("Good morning."))
-    [result] = recognizer.recognize_chunks([chunk], OPTIONS)
+    recognizer = (transcriber := Transcriber.from_pretrained(directory, device="cpu")).recognizer
+    text = "Guten Morgen, guten Morgen, guten Morgen."
+    chunk = create_chunk(synthesize_speech(text, "de") if stored else synthesize_speech("Good morning."))
+    [result] = recognizer.recognize_chunks([chunk], options := transcriber.create_options())
+    assert options.num_beams == (stored or {}).get("num_beams", 1)
     inputs = recognizer.feature_extractor(chunk.samples, sampling_rate=SAMPLE_RATE, return_tensors="pt")
     [expected] = recognizer.tokenizer.decode(recognizer.model.generate(**inputs), skip_special_tokens=True)
     assert result.candidates[0].text == expected.strip()
