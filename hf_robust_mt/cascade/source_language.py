@@ -11,14 +11,18 @@ from hf_robust_mt.language_codes import describe_language, is_same_language
 from hf_robust_mt.language_options import LanguageOptions
 from hf_robust_mt.speech.audio import format_times
 from hf_robust_mt.speech.recognition import LanguageSpan
+from hf_robust_mt.text.language_detection import detect_text_language, warn_about_language
 from hf_robust_mt.translation.language_tokens import has_language_pair_tokens, list_language_tokens
-from hf_robust_mt.translation.languages import configure_languages
+from hf_robust_mt.translation.languages import configure_languages, get_stored_languages
+from hf_robust_mt.translation.protection.protector import Protector
 from hf_robust_mt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
 
 # Less speech than this in other languages is copied to the output. More means that the model is the wrong one.
 MAX_COPIED_FRACTION = 0.2
+MIN_DETECTION_BYTE_COUNT = 100  # The language of a shorter transcript is too uncertain for an error.
+DETECTION_REMEDY = "Use a model of that language, or if it is wrong, give --language."
 
 
 class SourceLanguage:
@@ -32,14 +36,22 @@ class SourceLanguage:
         translator = _find_translator(translate_segments)
         self.code = code or (translator and getattr(translator.model.config, "source_language", None))
         is_multilingual = code is None and translator is not None and has_language_pair_tokens(translator.tokenizer)
-        self._models = (
-            [(item.model, item.tokenizer) for item in translator._adapters] if translator and is_multilingual else []
-        )
+        self._translator = translator
+        self._adapters = translator._adapters if translator and is_multilingual else []
 
     def check_language(self, language: str) -> None:
         """Raise `InputError` unless text in `language` can be translated."""
         if not self.accepts_language(language):
             raise InputError(f"{self._describe_mismatch([language])} Use a model of that language.")
+
+    def detect_language(self, texts: Sequence[str]) -> str | None:
+        """Return the checked language of a transcript whose recogniser states none, if it is another than `code`."""
+        is_long = sum(len(text.encode()) for text in texts) >= MIN_DETECTION_BYTE_COUNT
+        is_other = is_long and warn_about_language(texts, self.code, subject="the transcript", role="source")
+        language = detect_text_language(texts) if is_other else None
+        if language and not self.accepts_language(language):
+            raise InputError(f"{self._describe_mismatch([language])} {DETECTION_REMEDY}")
+        return language
 
     def check_spans(self, spans: Sequence[LanguageSpan], name: str) -> None:
         """Raise `InputError` if much of a recording cannot be translated, and warn if a little cannot."""
@@ -48,25 +60,26 @@ class SourceLanguage:
         mismatch = self._describe_mismatch([span.language for span in rejected_spans])
         rejected_seconds, seconds = (sum(span.end - span.start for span in items) for items in (rejected_spans, spans))
         if rejected_seconds > MAX_COPIED_FRACTION * seconds:
-            raise InputError(f"{name}: {mismatch} Use a model of that language, or if it is wrong, give --language.")
+            raise InputError(f"{name}: {mismatch} {DETECTION_REMEDY}")
         times = format_times([span.start for span in rejected_spans])
         logger.warning("warning: %s: at %s, %s That text is copied untranslated.", name, times, mismatch)
 
     def accepts_language(self, language: str | None) -> bool:
         if language is None or self.code is None or is_same_language(language, self.code):
             return True
-        return bool(self._models) and all(
-            any(is_same_language(language, code) for code in list_language_tokens(tokenizer))
-            for _, tokenizer in self._models
+        return bool(self._adapters) and all(
+            any(is_same_language(language, code) for code in list_language_tokens(adapter.tokenizer))
+            for adapter in self._adapters
         )
 
     @contextmanager
     def select_language(self, language: str | None) -> Iterator[None]:
         """Switch a multilingual model to an accepted `language` while the body runs."""
-        if language is None or not self._models or is_same_language(language, self.code):
+        if self._adapters:
+            logger.info("translating from %s", describe_language(language or self.code))
+        if language is None or not self._adapters or is_same_language(language, self.code):
             yield
             return
-        logger.info("translating from %s", describe_language(language))
         try:
             self._configure_models(language)
             yield
@@ -74,12 +87,15 @@ class SourceLanguage:
             self._configure_models(self.code)
 
     def _configure_models(self, language: str) -> None:
-        for model, tokenizer in self._models:
-            configure_languages(model, tokenizer, LanguageOptions(source_language=language))
+        """The language also selects the rules for sentence boundaries and number words."""
+        for adapter in self._adapters:
+            configure_languages(adapter.model, adapter.tokenizer, LanguageOptions(source_language=language))
+            adapter.languages = get_stored_languages(adapter.model)
+        self._translator._protector = Protector(self._adapters)
 
     def _describe_mismatch(self, languages: Sequence[str]) -> str:
         names = " and ".join(dict.fromkeys(map(describe_language, languages)))
-        if self._models:
+        if self._adapters:
             return f"the speech is {names}, for which the translation model has no token."
         return f"the speech is {names}, and the translation model translates from {describe_language(self.code)}."
 

@@ -69,7 +69,7 @@ class SpeechTranslator:
         recordings = create_recordings(paths)
         results = zip(*(transcriber.iterate_outcomes(recordings) for transcriber in transcribers), strict=True)
         # A detected language is better evidence than the one that a model assumes.
-        indices = sorted(range(len(transcribers)), key=lambda index: bool(transcribers[index].recognizer.language))
+        indices = sorted(range(len(transcribers)), key=lambda index: bool(transcribers[index].recognizer.text_language))
         transcripts = (self._combine_results(*pair, indices) for pair in zip(recordings, results, strict=True))
         for recording_count in _iterate_block_sizes(recordings):
             block = list(islice(transcripts, recording_count))
@@ -134,6 +134,7 @@ class SpeechTranslator:
             ]
 
     def _translate_texts(self, texts: list[str], language: str | None) -> list[str]:
+        language = language or self.source_language.detect_language(texts)
         if not self.source_language.accepts_language(language):
             return texts
         with self.source_language.select_language(language):

@@ -11,6 +11,7 @@ __lazy_modules__ = [
 ]
 
 import argparse
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -92,20 +93,27 @@ def read_selected_tracks(arguments: argparse.Namespace) -> dict[Track, list[list
     return selected_tracks or tracks or {Track(get_recording_id(arguments.transcript[0])): [[]]}
 
 
+def load_translator(arguments: argparse.Namespace) -> Translator:
+    """A multilingual model follows the speech, so the warning about its default source language does not apply."""
+    language_logger = logging.getLogger("hf_robust_mt.translation.language_tokens")
+    language_logger.disabled = True
+    try:
+        return Translator.from_pretrained(*arguments.model, **asdict(create_language_options(arguments)))
+    finally:
+        language_logger.disabled = False
+
+
 def load_speech_translator(arguments: argparse.Namespace) -> SpeechTranslator:
     reranker = (
         None if arguments.weights is None else Reranker(read_weights(arguments.weights), load_features(arguments))
     )
-    translator = Translator.from_pretrained(*arguments.model, **asdict(create_language_options(arguments)))
+    translator = load_translator(arguments)
     punctuator = None if arguments.punctuator is None else Punctuator.from_pretrained(arguments.punctuator)
     translate_segments = partial(translator.translate_segments, num_beams=arguments.num_beams)
     if reranker is not None:
         search_options = {"n_best": arguments.n_best, "num_beams": arguments.num_beams}
         translate_segments = partial(reranker.translate_segments, translator, **search_options)
-    cascade = SpeechTranslator(translate_segments, punctuator=punctuator, source_language=arguments.source_language)
-    if arguments.language is not None:
-        cascade.source_language.check_language(arguments.language)
-    return cascade
+    return SpeechTranslator(translate_segments, punctuator=punctuator, source_language=arguments.source_language)
 
 
 def format_translations(

@@ -1,5 +1,7 @@
+import logging
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 
@@ -37,9 +39,41 @@ def test_speech_in_another_language_is_an_error(
     text = "Buenos días a todos, hoy vamos a hablar de la historia de nuestra ciudad."
     write_audio(tmp_path / "a.wav", synthesize_speech(text, "es"))
     command = f"translate-speech a.wav --model {multilingual_t5_directory} --target-language de --asr-model"
-    for options in (whisper_directory, "never-loaded --language es"):
+    for options in (whisper_directory, f"{whisper_directory} --language es"):
         error = run_main(f"{command} {options}", status=2)
         assert "the speech is Spanish (es), and the translation model translates from English (en)" in error
+
+
+def test_recogniser_that_translates_gives_english_text(
+    run_main, multilingual_t5_directory, monkeypatch, write_audio, tmp_path
+):
+    transcriber = MockTranscriber("en")
+    transcriber.language, transcriber.text_language = "es", "en"
+    monkeypatch.setattr(Transcriber, "from_pretrained", lambda *_, **__: transcriber)
+    write_audio(tmp_path / "a.wav", np.zeros(1600))
+    command = f"translate-speech a.wav --model {multilingual_t5_directory} --target-language de --format jsonl"
+    assert '"transcript": "en"' in run_main(f"{command} --asr-model model --language es")
+
+
+def test_language_of_a_transcript_is_detected(run_main, multilingual_t5_directory, nllb_directory, monkeypatch):
+    text = "buenos días a todos hoy vamos a hablar de la historia de nuestra ciudad y de la gente que vive en ella"
+    files = {"a.ctm": "".join(f"a 1 {index} 1 {word}\n" for index, word in enumerate(text.split()))}
+    command = "translate-speech --transcript a.ctm --target-language de --model"
+    error = run_main(f"{command} {multilingual_t5_directory}", files, status=2)
+    assert "the speech is Spanish (es), and the translation model translates from English (en)" in error
+    run_main(f"{command} {multilingual_t5_directory} --language en")
+    monkeypatch.setattr(Translator, "translate_segments", lambda self, texts, **_: [self.tokenizer.src_lang])
+    assert run_main(f"{command} {nllb_directory}") == "spa_Latn\n"
+
+
+def test_following_the_speech_gives_no_warning(run_main, nllb_directory, monkeypatch):
+    messages = []
+    monkeypatch.setattr(logging.Logger, "callHandlers", lambda _, record: messages.append(record.getMessage()))
+    text = "buenos días a todos hoy vamos a hablar de la historia de nuestra ciudad"
+    files = {"a.ctm": "".join(f"a 1 {index} 1 {word}\n" for index, word in enumerate(text.split()))}
+    run_main(f"translate-speech --transcript a.ctm --language es --target-language de --model {nllb_directory}", files)
+    assert "translating from Spanish (es)" in messages
+    assert not [message for message in messages if "source language" in message]
 
 
 @pytest.mark.parametrize("wrap_method", [lambda method: method, lambda method: partial(method, num_beams=1)])
