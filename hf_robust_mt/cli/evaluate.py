@@ -13,7 +13,7 @@ from hf_robust_mt.evaluation.characters import collect_character_statistics
 from hf_robust_mt.evaluation.corpus import check_corpus
 from hf_robust_mt.evaluation.formatting import format_summary
 from hf_robust_mt.evaluation.groups import RECORD_FIELDS_BY_GROUPING, get_record_labels, group_segments
-from hf_robust_mt.evaluation.pairing_check import collect_paired_statistics
+from hf_robust_mt.evaluation.pairing_check import collect_paired_statistics, warn_about_pairing
 from hf_robust_mt.evaluation.scores import collect_system_statistics
 from hf_robust_mt.evaluation.significance import DEFAULT_SEED, warn_if_bootstrap_unreliable
 from hf_robust_mt.evaluation.summary import EvaluationStatistics, summarize_statistics
@@ -21,6 +21,8 @@ from hf_robust_mt.io.output import open_output
 from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.segments import check_standard_input_count, read_aligned_records
 from hf_robust_mt.io.specification import parse_specification
+
+MIN_UNCHECKED_BLEU = 10
 
 
 def create_parser() -> CommandParser:
@@ -128,6 +130,11 @@ def run_command(arguments: argparse.Namespace) -> None:
     check_options(arguments)
     segments, groups = read_inputs(arguments)
     summary = summarize_statistics(collect_statistics(arguments, segments), groups=groups, seed=arguments.seed)
+    if summary["bleu"] < MIN_UNCHECKED_BLEU:
+        hypothesis, reference = arguments.hypothesis, arguments.reference[0]
+        warn_about_pairing(
+            segments[hypothesis], segments[reference], hypothesis_name=hypothesis, reference_name=reference
+        )
     if arguments.baseline is not None:
         warn_if_bootstrap_unreliable(summary["segments"])
     with open_output(None) as stream:

@@ -14,6 +14,7 @@ from rapidfuzz.process import extract
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.evaluation.wer import WerStatistics, collect_wer_statistics
+from hf_robust_mt.io.diagnostics import warn_once
 from hf_robust_mt.text.words import split_words
 
 SAMPLE_SEGMENT_COUNT, MAX_SEARCHED_SEGMENT_COUNT, MAX_COMPARED_CHARACTER_COUNT = 300, 5000, 1000
@@ -39,6 +40,18 @@ def collect_paired_statistics(
     )
     check_transcript_pairing(hypotheses, transcripts, hypothesis_name=hypothesis_name, transcript_name=reference_name)
     return statistics
+
+
+def warn_about_pairing(
+    hypotheses: Sequence[str], references: Sequence[str], *, hypothesis_name: str, reference_name: str
+) -> None:
+    """For a score, which a user may also want of unrelated texts, misalignment is only a warning."""
+    try:
+        check_transcript_pairing(
+            hypotheses, references, hypothesis_name=hypothesis_name, transcript_name=reference_name
+        )
+    except InputError as error:
+        warn_once(str(error))
 
 
 def check_transcript_pairing(

@@ -8,6 +8,7 @@ from contextlib import suppress
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.io.ctm import MAX_SECONDS
 from hf_robust_mt.io.diagnostics import format_value, format_values
+from hf_robust_mt.io.identifiers import is_identifier
 from hf_robust_mt.io.records import SegmentRecord
 
 # The names of the document id, the segment id, the start, the end and the duration: without separators, by priority.
@@ -77,10 +78,18 @@ def list_content_columns(names: Sequence[str]) -> list[str]:
     return [name for name in names if _compact_name(name) not in METADATA_COLUMN_NAMES]
 
 
-def find_field_columns(names: Sequence[str]) -> list[int | None]:
-    """Return the index of the column for each item of `FIELD_COLUMN_NAMES`."""
+def find_field_columns(names: Sequence[str], first_value: object = None) -> list[int | None]:
+    """Return the index of the column for each item of `FIELD_COLUMN_NAMES`.
+
+    Args:
+        first_value: of the first column, unless that is the text. If it is an id, that column may have any name.
+    """
     indices = {_compact_name(name): index for index, name in reversed(list(enumerate(names)))}
-    return [next((indices[name] for name in aliases if name in indices), None) for aliases in FIELD_COLUMN_NAMES]
+    columns = [next((indices[name] for name in aliases if name in indices), None) for aliases in FIELD_COLUMN_NAMES]
+    is_id = isinstance(first_value, str) and is_identifier(first_value.strip()) and parse_time(first_value) is None
+    if is_id and columns[1] is None and list_content_columns(names[:1]):
+        columns[1] = 0
+    return columns
 
 
 def _compact_name(name: str) -> str:

@@ -16,7 +16,7 @@ from hf_robust_mt.io.ctm import iterate_ctm_records
 from hf_robust_mt.io.delimited import iterate_csv_segments, iterate_tsv_segments
 from hf_robust_mt.io.json_lines import iterate_json_segments
 from hf_robust_mt.io.lines import LineReader
-from hf_robust_mt.io.record_writing import format_json, format_json_lines, format_text, format_trn
+from hf_robust_mt.io.record_writing import format_json, format_json_lines, format_kaldi, format_text, format_trn
 from hf_robust_mt.io.records import SegmentRecord
 from hf_robust_mt.io.specification import InputSpecification
 from hf_robust_mt.io.subtitle_writing import format_ass, format_srt, format_vtt
@@ -77,7 +77,7 @@ TIMED_LINES = FileFormat("Whisper's console output", (), lambda *items: iterate_
 CTM = FileFormat("CTM", (".ctm",), iterate_ctm_records, is_lossless=True)
 STM = FileFormat("STM", (".stm",), iterate_stm_records)
 TRN = FileFormat("TRN", (".trn",), iterate_trn_records, format_trn, "segment_id")
-KALDI = FileFormat("Kaldi text", (), iterate_kaldi_records)
+KALDI = FileFormat("Kaldi text", (".kaldi",), iterate_kaldi_records, format_kaldi, "segment_id")
 NBEST = FileFormat("an n-best list", (".nbest",), iterate_lines, is_lossless=True)
 PLF = FileFormat("PLF", (".plf",), iterate_lines)
 HTML = FileFormat("HTML", (".html", ".htm"))
@@ -98,12 +98,12 @@ UNSUPPORTED_FORMATS = (
 FORMATS_BY_EXTENSION = {
     extension: file_format
     for file_format in (
-        *(TSV, CSV, JSON_LINES, JSON, PARQUET, XML, TMX, SRT, VTT, ASS, SSA, CTM, STM, TRN, NBEST, PLF, HTML),
+        *(TSV, CSV, JSON_LINES, JSON, PARQUET, XML, TMX, SRT, VTT, ASS, SSA, CTM, STM, TRN, KALDI, NBEST, PLF, HTML),
         *UNSUPPORTED_FORMATS,
     )
     for extension in file_format.extensions
 }
-SEGMENT_OUTPUT_FORMATS = (TEXT, JSON_LINES, JSON, SRT, VTT, ASS, TRN)
+SEGMENT_OUTPUT_FORMATS = (TEXT, JSON_LINES, JSON, SRT, VTT, ASS, TRN, KALDI)
 
 
 def select_output_format(path: str | Path | None, formats: Sequence[FileFormat]) -> FileFormat:

@@ -45,12 +45,14 @@ def iterate_json_segments(lines: Iterable[str], specification: InputSpecificatio
     rows, column, is_transcript = find_rows(iterate_values(lines, specification.name), specification)
     field_keys: list[str | None] | None = None
     for location, row in rows:
-        if field_keys is None:
-            keys = list(row) if isinstance(row, dict) else []
-            field_keys = [None if index is None else keys[index] for index in find_field_columns(keys)]
-            has_fields = not specification.is_text_only and (any(field_keys) or not TIME_KEYS.isdisjoint(keys))
         if column is None and isinstance(row, dict):
             column = select_default_field(row, location, specification.name)
+        if field_keys is None:
+            keys, values = (list(row), list(row.values())) if isinstance(row, dict) else ([], [])
+            is_other_key = keys and not match_column_name(keys[:1], column or "")
+            indices = find_field_columns(keys, values[0] if is_other_key else None)
+            field_keys = [None if index is None else keys[index] for index in indices]
+            has_fields = not specification.is_text_only and (any(field_keys) or not TIME_KEYS.isdisjoint(keys))
         text = convert_to_segment(row if column is None else select_field(row, column, location), location)
         text = text.strip(" ") if is_transcript else text
         yield convert_to_record(text, row, field_keys) if has_fields else text

@@ -30,6 +30,8 @@ def check_local_path(name: str) -> None:
     path = Path(name)
     is_local = path.exists() or path.is_absolute() or name.startswith(".") or len(path.parts) > 2
     if is_local and not (path / CONFIG_FILE_NAME).is_file():
+        if (path / RESUME_DIRECTORY_NAME).exists() or any(path.glob(f"checkpoint-*/{CHECKPOINT_RECORD_NAME}")):
+            raise InputError(f"{name}: the training of this model is not finished. Repeat its command to resume it.")
         raise InputError(f"{name}: not a model directory. Expected a directory with config.json, or a Hub id.")
 
 

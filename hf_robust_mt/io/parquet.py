@@ -88,7 +88,9 @@ def iterate_values(parquet_file: pq.ParquetFile, specification: InputSpecificati
     column = select_field(fields, specification).name
     names = [field.name for field in fields if is_text_type(field.type) or is_number_type(field.type)]
     names = [] if specification.is_text_only else names
-    field_names = [None if index is None else names[index] for index in find_field_columns(names)]
+    first_batches = parquet_file.iter_batches(1, columns=names[:1]) if names and names[0] != column else ()
+    first_value = next((batch[0][0].as_py() for batch in first_batches), None)
+    field_names = [None if index is None else names[index] for index in find_field_columns(names, first_value)]
     columns, row_count = list(dict.fromkeys([column, *filter(None, field_names)])), 0
     for batch in parquet_file.iter_batches(BATCH_ROW_COUNT, columns=columns, use_threads=False):
         table = pa.Table.from_batches([batch])

@@ -1,4 +1,4 @@
-"""The writers of plain text, JSON and TRN. Each yields the text of a file in parts."""
+"""The writers of plain text, JSON, TRN and Kaldi text. Each yields the text of a file in parts."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -8,6 +8,10 @@ from hf_robust_mt.io.records import SegmentRecord
 
 def format_text(records: Iterable[SegmentRecord]) -> Iterator[str]:
     return (f"{record.text}\n" for record in records)
+
+
+def format_kaldi(records: Iterable[SegmentRecord]) -> Iterator[str]:
+    return (f"{'_'.join((record.segment_id or '').split())} {record.text}\n" for record in records)
 
 
 def format_trn(records: Iterable[SegmentRecord]) -> Iterator[str]:

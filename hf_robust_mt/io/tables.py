@@ -52,9 +52,13 @@ def iterate_column(rows: Iterator[NumberedRow], specification: InputSpecificatio
     column = specification.column or find_default_column(leading_rows[-1][1])
     if column is None or parse_column_number(column) is not None:
         layout = create_headerless_layout(leading_rows[-1], specification)
-        rows = itertools.chain(leading_rows, rows)
     else:
-        layout = consume_header(itertools.chain(leading_rows[-1:], rows), column, specification.name)
+        header, column_index = consume_header(itertools.chain(leading_rows[-1:], rows), column, specification.name)
+        leading_rows = read_leading_rows(rows)
+        first_value = leading_rows[-1][1][0] if leading_rows and column_index else None
+        field_indices = find_field_columns(header, first_value)
+        layout = TableLayout(column_index, len(header), len(header), field_indices, header in WHISPER_HEADERS)
+    rows = itertools.chain(leading_rows, rows)
     cell_lists = iterate_data_rows(rows, layout, name=specification.name, remedy=remedy)
     if not specification.is_text_only and any(index is not None for index in layout.field_indices):
         return iterate_records(cell_lists, layout)
@@ -125,8 +129,8 @@ def create_headerless_layout(first_row: NumberedRow, specification: InputSpecifi
     return TableLayout(column_index, max(count_cells_to_last_value(cells), column_index + 1), len(cells), field_indices)
 
 
-def consume_header(rows: Iterator[NumberedRow], column: str, name: str) -> TableLayout:
-    """Advance past the first row that names `column`. Rows above it are titles if they have fewer values."""
+def consume_header(rows: Iterator[NumberedRow], column: str, name: str) -> tuple[list[str], int]:
+    """Return the first row that names `column`, and its index. Rows above it are titles if they have fewer values."""
     widest_cells: list[str] = []
     for line_number, cells in itertools.islice(rows, MAX_HEADER_ROW_NUMBER):
         if count_filled_cells(cells) <= count_filled_cells(widest_cells):
@@ -134,11 +138,8 @@ def consume_header(rows: Iterator[NumberedRow], column: str, name: str) -> Table
         if match_column_name(cells, column):
             if widest_cells:
                 warn_once(f"{name}:{line_number}: this line is the header; the lines above it are skipped.")
-            cell_count = count_cells_to_last_value(cells)
-            column_index = find_named_column(cells, column, location=f"{name}:{line_number}")
-            return TableLayout(
-                column_index, cell_count, cell_count, find_field_columns(cells), cells[:cell_count] in WHISPER_HEADERS
-            )
+            header = cells[: count_cells_to_last_value(cells)]
+            return header, find_named_column(header, column, location=f"{name}:{line_number}")
         widest_cells = cells
     raise InputError(
         f"{name}: no column is named {format_value(column)}; the header appears to be {format_values(widest_cells)}. "

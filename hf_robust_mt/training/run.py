@@ -27,6 +27,7 @@ from hf_robust_mt.training.corpus import CorpusFiles, load_corpus
 from hf_robust_mt.training.dropout_schedule import select_dropout
 from hf_robust_mt.training.generated_targets import TargetGenerator
 from hf_robust_mt.training.initialization import create_model
+from hf_robust_mt.training.language_check import warn_about_corpus_languages
 from hf_robust_mt.training.length_control import fit_length_penalty
 from hf_robust_mt.training.noise_selection import calibrate_noise
 from hf_robust_mt.training.phase_arguments import create_phase_arguments
@@ -140,6 +141,7 @@ def run_training(
         elif model is None:
             model, tokenizer = create_model(recipe, corpus.train_dataset, arguments.seed)
             configure_languages(model, tokenizer, languages)
+        warn_about_corpus_languages(corpus, model.config)
         selects_dropout = initial_model is None and "dropout" not in recipe.model
         context = PhaseContext(recipe, corpus, model, tokenizer, metadata, phase_results, selects_dropout)
         results = run_phases(context, phase_arguments, checkpoint, deadline)

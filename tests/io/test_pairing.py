@@ -1,5 +1,6 @@
 import json
 import tracemalloc
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hf_robust_mt.errors import InputError
+from hf_robust_mt.io.diagnostics import warn_once
 from hf_robust_mt.io.segments import iterate_aligned_segments, read_aligned_records, read_aligned_segments
 from hf_robust_mt.io.transcripts import read_aligned_transcripts
 from tests.io.test_subtitles import create_srt
@@ -244,3 +246,27 @@ def test_memory_is_constant_while_the_orders_agree(write_rows, monkeypatch, othe
         assert tracemalloc.get_traced_memory()[1] < 1_300_000  # All the rows take twice as much.
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.parquet"])
+def test_id_column_may_have_any_name(run_main, name):
+    rows = [{"Utterance": "utt2", "Transcript": "see you"}, {"Utterance": "utt1", "Transcript": "good evening"}]
+    pq.write_table(pa.Table.from_pylist(rows), "a.parquet")
+    files = {
+        "a.csv": "Utterance,Transcript\nutt2,see you\nutt1,good evening\n",
+        "a.jsonl": "\n".join(map(json.dumps, rows)),
+        "text": "utt1 good evening\nutt2 see you\n",
+    }
+    run_main(f"rover {name}:Transcript text:kaldi --output combined.kaldi", files)
+    assert Path("combined.kaldi").read_text() == "utt2 see you\nutt1 good evening\n"
+    assert json.loads(run_main("wer --hypothesis combined.kaldi --reference text:kaldi --json"))["wer"] == 0
+
+
+@pytest.mark.parametrize("command", ["wer", "evaluate"])
+def test_score_of_reordered_lines_has_a_warning(run_main, caplog, command):
+    lines = [" ".join(word + "x" * index for word in ("we", "walk", "home", "now")) + "\n" for index in range(4)]
+    run_main(f"{command} --hypothesis a --reference a", {"a": "".join(lines), "b": "".join(reversed(lines))})
+    assert "not aligned" not in caplog.text
+    warn_once.cache_clear()
+    run_main(f"{command} --hypothesis b --reference a")
+    assert "b and a are not aligned" in caplog.text

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from hf_robust_mt import InputError
+from hf_robust_mt import InputError, RobustMTConfig
 from hf_robust_mt.evaluation.pairing_check import check_transcript_pairing, check_translation_pairing
+from hf_robust_mt.io.diagnostics import warn_once
 from hf_robust_mt.training import overlap
 from hf_robust_mt.training.corpus import CorpusFiles, load_corpus
+from hf_robust_mt.training.language_check import warn_about_corpus_languages
 
 REORDERINGS = {
     "reversed": lambda lines: lines[::-1],
@@ -95,3 +97,19 @@ def test_exact_copies_are_found_anywhere_in_a_large_corpus(monkeypatch, caplog):
     rows = [("Blue cat.",), ("Red dog.",)]
     assert list(overlap.warn_about_overlap(rows, ["Red dog."], column_index=0, name="large")) == rows
     assert "large: 1 of its 1 distinct segments" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("valid_names", "target_language", "expected"),
+    [("ab", "es", None), ("ba", "es", "Exchange the two files"), ("ab", "de", "target seems to be Spanish (es)")],
+)
+def test_text_in_the_wrong_language_gives_a_warning(tmp_path, caplog, valid_names, target_language, expected):
+    (tmp_path / "a").write_text("My sister works in a bank and comes home very late.\n")
+    (tmp_path / "b").write_text("Mi hermana trabaja en un banco y vuelve muy tarde por la noche.\n")
+    source, target, valid_source, valid_target = (str(tmp_path / name) for name in f"ab{valid_names}")
+    files = CorpusFiles(sources=[source], targets=[target], valid_source=valid_source, valid_targets=[valid_target])
+    corpus = load_corpus(files, tmp_path / "corpus.arrow")
+    caplog.clear()
+    warn_once.cache_clear()
+    warn_about_corpus_languages(corpus, RobustMTConfig(source_language="en", target_language=target_language))
+    assert [expected in message for message in caplog.messages] == [True] * bool(expected)
