@@ -34,9 +34,10 @@ class SourceLanguage:
 
     def __init__(self, translate_segments: Callable[..., Any], code: str | None) -> None:
         translator = _find_translator(translate_segments)
-        self.code = code or (translator and getattr(translator.model.config, "source_language", None))
+        stored_code = getattr(translator.model.config, "source_language", None) if translator else None
+        self.code: str = code or stored_code or ""
         is_multilingual = code is None and translator is not None and has_language_pair_tokens(translator.tokenizer)
-        self._translator = translator
+        self._translator: Any = translator
         self._adapters = translator._adapters if translator and is_multilingual else []
 
     def check_language(self, language: str) -> None:
@@ -65,7 +66,7 @@ class SourceLanguage:
         logger.warning("warning: %s: at %s, %s That text is copied untranslated.", name, times, mismatch)
 
     def accepts_language(self, language: str | None) -> bool:
-        if language is None or self.code is None or is_same_language(language, self.code):
+        if language is None or not self.code or is_same_language(language, self.code):
             return True
         return bool(self._adapters) and all(
             any(is_same_language(language, code) for code in list_language_tokens(adapter.tokenizer))
