@@ -30,13 +30,15 @@ _CODE = rf"""
       (?:[-/.:](?:{_MIXED_PART}|{_PLAIN_PART}))*+ (?!_)
   | [A-Za-z0-9]++ (?:_++[A-Za-z0-9]++)++  # snake_case
   | (?!Ma?c[A-Z]) [A-Z]*+[a-z]++[A-Z][A-Za-z0-9]*+ (?!\p{{Latin}})  # camelCase
+  | \d++[abc](?!\w)
   | [A-Z]{{1,3}}&[A-Z]{{1,3}}\b | [A-Z](?:\+\+|\#) | --[a-z]++(?:-[a-z]++)*+(?<=\s--[a-z-]+)
 """
 LITERAL_PATTERN = rf"(?: {TAG_PATTERN} | {_PLACEHOLDER} | (?<!{_NAME_CHARACTER}) (?: {_ADDRESS} | {_CODE} ) )"
 # The sign, then digits with the separators of a decimal, a time, a date, a fraction or a telephone number.
 NUMBER_PATTERN = r"""
     (?: (?<![^\s(=])[-−] | (?<![^\s(])\.(?=\d) )?
-    (?: \d{1,3} (?:[ \u00a0\u202f]\d{3}(?!\d))++ (?:[.,]\d++)?
+    (?: (?:(?<=\+)\d{1,3}\ )? \(\d{2,5}\)\ ?\d{3,4}[ -]?\d{3,4}(?!\d)
+      | \d{1,3} (?:[ \u00a0\u202f]\d{3}(?!\d))++ (?:[.,]\d++)?
       | \d++(?:-\d++){2,}+ | \d{3}-\d{4}(?!\d) | \d\d?h\d\d(?!\d)
       | \d++ (?:[.,:/'٫٬]\d++)*+
     )

@@ -19,7 +19,7 @@ ABBREVIATION_LANGUAGES = ("de", "es", "ru")
 _CLOSING_MARKS = r"\p{Pe}\p{Pf}\"'“‘"
 _CANDIDATE = regex.compile(
     rf"""
-    (?P<mark> [。？！｡]++ ) [\p{{Pe}}\p{{Pf}}]*+
+    (?P<mark> [。？！｡]++ | (?<=\p{{Han}}|\p{{Hiragana}})[!?]++(?=\p{{Han}}) ) [\p{{Pe}}\p{{Pf}}]*+
     | (?P<mark> [\p{{STerm}}…។] | (?<=\p{{Greek}})[;\u037e] )
       (?P<closing> (?: [{_CLOSING_MARKS}] | \s»(?!\w) | </\w++> | \s?[♪♫](?=\s++[♪♫]|\s*+\Z) )*+ ) (?=\s)
     """,
@@ -35,11 +35,16 @@ _ORDINARY_WORD = regex.compile(
     \."""
 )
 _ABBREVIATION = regex.compile(
-    r"""(?rx) (?: (?<![\w'’]) (?: approx | incl | (?<!\p{L}\s)\p{Lu} | \p{Thai}{1,3}\.\p{Thai}{1,2} )
+    r"""(?rx) (?: (?<![\w'’]) (?: approx | incl | Mrs? | Dra? | Prof | Srt?a | Mme | Mlle
+        | (?<!\p{L}\s)\p{Lu} | \p{Thai}{1,3}\.\p{Thai}{1,2} )
       | (?:^\s*|\p{Ll}{4}\.\s) \d{1,2}  # The number of a list item.
       | (?i: \b(?: [aiv]m | vom | beim | zu[mr] | ins | de[mnrs] | das | die | (?:[dms]?ein|ihr|jede)e?[mnrs]? ) )
         \s\d{1,3} (?<!\b(?:I|i)\s(?:am|AM)\s\d+)  # A German ordinal.
     ) \."""
+)
+_INITIALISM = regex.compile(r"(?r)\.\p{Lu}\.")
+_SENTENCE_STARTER = regex.compile(
+    r"(?:I|It|He|She|We|You|They|The|There|This|That|But|And|Then|His|Her|My|Our)\b(?!\.)"
 )
 _ORDINAL = regex.compile(r"(?r)(?<![\w.,:])\d{1,3}\.")
 
@@ -64,7 +69,7 @@ def _is_sentence_end(match: regex.Match[str], language: str | None, *, has_capit
     if match["mark"] not in ".…":
         return match["mark"] != "!" or _has_boundary(before, after, "en")  # Yahoo! is a name.
     if _ABBREVIATION.match(before):
-        return False
+        return bool(_INITIALISM.match(before) and _SENTENCE_STARTER.match(after))  # In the U.S. It is large.
     if _ORDINARY_WORD.match(before) and not after[:1].isdigit():
         return True
     if after[:1].islower():  # Unlike the English rules, some require a capital, which a recogniser may not write.

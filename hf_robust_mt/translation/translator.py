@@ -141,10 +141,12 @@ class Translator:
         return candidate_lists
 
     def _split_line(self, line: str) -> list[Part]:
+        coverage = self._protector.coverage
+        language = coverage.source_languages[0] if "." in line[:-1] and len(coverage.source_languages) == 1 else None
         return [
             Part(framed_text, self._split_sentence(framed_text.text) if framed_text.text else [])
-            for sentence in split_sentences(line, self._protector.coverage.source_language)
-            for framed_text in iterate_framed_texts(sentence, self._protector.coverage)
+            for sentence in split_sentences(line, language)
+            for framed_text in iterate_framed_texts(sentence, coverage)
         ]
 
     def _split_sentence(self, sentence: str) -> list[str]:

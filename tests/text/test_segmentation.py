@@ -25,6 +25,8 @@ def test_splitting_inverts_joining(sentences):
     [
         ("en", "She is 25.|Her brother works in a bank."),
         ("en", "I am 25.|He is 30.|So am I.|Call me.|It was long ago.|OK.|No.|See No. 5 and Fig. 3."),
+        ("en", "He lives in the U.S.|It is large."),
+        ("fr", "Mme. Dupont est là.|Mr. Smith aussi."),
         ("eng_Latn", "Dr. Smith of the U.S. Army paid 3.5 dollars.|John F. Kennedy left at 5 p.m. on Monday."),
         ("en", "the shop is closed.|mr. smith is 25.|is it open?|yes!|the u.s. army left"),
         ("en", "THE SHOP IS CLOSED.|MR. SMITH IS HERE."),
@@ -54,6 +56,10 @@ def test_sentence_boundaries(language, text, is_language_known):
 @given(st.text("aB1.?!。…;α\"'()»♪<>/ \n\u00a0😀", max_size=40), st.sampled_from([None, "de", "zh", "unknown"]))
 def test_splitting_loses_no_character(line, language):
     assert "".join("".join(split_sentences(line, language)).split()) == "".join(line.split())
+
+
+def test_ascii_marks_end_chinese_sentences():
+    assert split_sentences("真的?对!好。", "zh") == ["真的?", "对!", "好。"]
 
 
 def test_long_line_of_non_ascii_sentences_is_split():

@@ -36,6 +36,7 @@ SPANS = [
         "555-123-4567",
         "12/05/2021",
     ),
+    *("+1 (555) 123-4567", "80kg", "12b"),
 ]
 
 
@@ -83,6 +84,11 @@ def test_t5_keeps_names_symbols_and_sentences(t5_small):
         "北京欢迎你": "北京欢迎你",
         "THE POLICE CLOSED THE ROAD AFTER THE STORM.": "DIE POLIZEI SCHLOSS DIE STRASSE NACH DEM STURM.",
         "She is 25. Her brother works in a bank.": "Sie ist 25 Jahre alt. Ihr Bruder arbeitet in einer Bank.",
+        "THE SIGN SAYS 東京.": "DAS ZEICHEN SAGT 東京.",
+        "THE ROAD IS 5 km LONG.": "DIE STRASSE IST 5 km LANG.",
+        "John: THE POLICE CLOSED THE ROAD.": "John: die Polizei schloss die Straße.",
+        "He said <unk> to me.": "Er sagte zu mir.",
+        "<unk> he is here": "er ist hier",
         "I paid 1,000.5 dollars at 3:30 pm.": "Ich zahlte 1000,5 Dollar um 15:30 Uhr.",
     }
     assert t5_small.translate_segments(expected) == list(expected.values())
@@ -99,7 +105,8 @@ def test_every_candidate_of_a_random_model_has_each_span_once(kind, request):
         translator = Translator.from_pretrained(request.getfixturevalue(f"{kind}_directory"), device="cpu", **languages)
     lines = [f"the {span} is" for span in SPANS]
     for span, candidates in zip(SPANS, translator.generate_n_best_lists(lines, n_best=2, num_beams=2), strict=True):
-        assert [candidate.text.count(span) for candidate in candidates] == [1] * len(candidates)
+        expected = "4.827" if (kind, span) == ("nllb", "4,827") else span  # Only this model states its languages.
+        assert [candidate.text.count(expected) for candidate in candidates] == [1] * len(candidates)
 
 
 def test_trained_model_translates_the_rest_in_any_batch(model_directory):
@@ -133,6 +140,8 @@ def test_trained_model_translates_the_rest_in_any_batch(model_directory):
         "a + b = c",
         "😀",
         "[♪]",
+        "1 2 3 x",
+        "我喜欢 Python 和 Java",
     ],
 )
 def test_line_without_translatable_text_is_copied(line):
@@ -153,6 +162,9 @@ def test_line_without_translatable_text_is_copied(line):
         ("[door closes] Who? (Laughter)", ["door closes", "Who?", "Laughter"], "[Ja] Ja. (Ja)"),
         ("<i>Yes.</i>", ["Yes."], "<i>Ja.</i>"),
         ("THE SUN IS SHINING.", ["The sun is shining."], "JA."),
+        ("McDONALD SAYS THE SUN IS SHINING.", ["McDONALD says the sun is shining."], "JA."),
+        ("Tom: THE SUN IS SHINING.", ["Tom: the sun is shining."], "Ja."),
+        ("<unk> the sun", ["the sun"], "Ja."),
         ("IT'S TOM.", ["It's tom."], "JA."),
         ("I don’t say “no” — ever…", ["I don’t say “no” — ever…"], "Ja."),
     ],
@@ -169,6 +181,7 @@ def test_marks_and_capitals_stay_outside_the_model(line, expected_sources, expec
         "Tom met São Paulo's mayor and Tom.",
         "We (my friend) saw <b>three</b> cars.",
         "It is 25 m² or -5 °C on the 21st.",
+        "THE SUN IS 5 km FROM DİYARBAKIR AND слон.",
         "The *big* sun is 🍕 and x ≤ 10.",
     ],
 )
@@ -192,6 +205,28 @@ def test_changed_number_is_translated_another_way(first_output, expected):
         return first_output if "4,827" in source else f"Nun {regex.search(r'\d+', source)[0]} da."
 
     assert translate_line(create_translator("en", "de", translate_text), "There are 4,827.") == expected
+
+
+@pytest.mark.parametrize(
+    ("languages", "number", "expected"),
+    [
+        ("en de", "4,827", "4.827"),
+        ("en de", "3.141", "3,141"),
+        ("en de", "1,250.50", "1,250.50"),
+        ("es en", "1.000", "1,000"),
+        ("es en", "4,827", "4,827"),
+    ],
+)
+def test_restored_number_keeps_its_value_in_the_target_language(languages, number, expected):
+    translator = create_translator(*languages.split(), lambda source: "Ja." if number in source else source)
+    coverage = translator._protector.coverage
+    coverage.source_language, coverage.target_language = languages.split()
+    assert translate_line(translator, f"Tom {number} Tom.") == f"Tom {expected} Tom."
+
+
+def test_restored_abbreviation_does_not_double_the_period():
+    translator = create_translator("en", "de", lambda source: "Ja." if ":" in source else f"{source}.")
+    assert translate_line(translator, "It is 5:30 p.m.") == "It is 5:30 p.m."
 
 
 def test_n_best_list_has_only_valid_rows_with_their_scores():
@@ -233,7 +268,7 @@ def test_legitimate_translation_is_kept(languages, line, output, expected):
 @pytest.mark.parametrize(
     ("number", "following_text", "language", "valid_texts", "invalid_texts"),
     [
-        ("1,000.5", "", "de", "1.000,5|1 000,5|1000,50", "1.000|10005|100,05|21.000,5"),
+        ("1,000.5", "", "de", "1.000,5|1 000,5|1000,50", "1.000|1,000,5|10005|100,05|21.000,5"),
         ("3.5", "", "de", "3,5", "35|3|3,55"),
         ("3:30", " pm", "de", "15:30 Uhr|15.30|3:30|15h30", "16:30|3:00|15 Uhr"),
         ("1990", "s", "es", "1990er|los 90|años noventa", "1980|19"),
@@ -242,6 +277,7 @@ def test_legitimate_translation_is_kept(languages, line, output, expected):
         ("-5", "", "de", "−5|minus fünf", "5"),
         ("1.5", " million", "zh", "150万|1,500,000|1.5", "15万|150"),
         ("12/05/2021", "", "de", "05.12.2021|2021-12-05", "12.05.2012|12"),
+        ("7", "", "de", "sieben|halb 8|halb acht", "8|acht|halb 9"),
         ("007", "", "en", "007", "7|seven"),
         ("٢٥", "", "en", "25", "52"),
     ],
@@ -272,7 +308,7 @@ def scripted_translator():
 
 @settings(max_examples=60)
 @given(
-    st.lists(st.sampled_from([*SPANS[:-6], "the", "SUN", ",", ".", "(", ")", "[", "♪", "-", '"', "*"]), max_size=8),
+    st.lists(st.sampled_from([*SPANS[:-9], "the", "SUN", ",", ".", "(", ")", "[", "♪", "-", '"', "*"]), max_size=8),
     st.text(max_size=8),
     st.lists(st.sampled_from(["Tom", "John", "30", "dreißig", "99", "ja", ".", "字", "AB-1234"]), max_size=5),
 )

@@ -19,6 +19,7 @@ MIN_SCRIPT_SHARE, MIN_SCRIPT_TOKEN_COUNT = 0.15, 100
 MAX_CACHED_TEXT_COUNT = 2**16
 _EAST_ASIAN_SCRIPTS = {"HIRAGANA", "KATAKANA", "HANGUL", "IDEOGRAPHIC", "BOPOMOFO"}
 _WORD = regex.compile(r"\w+(?:['’-]\w+)*")
+_LONG_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]|\p{Lo}")
 _GOTHIC_LETTER = "\U00010348"  # Only a vocabulary of bytes has it.
 
 
@@ -48,7 +49,9 @@ class VocabularyCoverage:
         return self.count_tokens(text) is None
 
     def has_known_word(self, text: str) -> bool:
-        """A word-level vocabulary must have a whole word of `text`, and another one a letter."""
+        """A word-level vocabulary must have a whole word of `text`, and another one a letter that is no variable."""
+        if not _LONG_WORD.search(text):
+            return any(self.is_single_token(letter) for letter in text if letter.isalpha())
         units = _WORD.findall(segment_han(text, self._han_segmentation)) if self.is_word_level else text
         return any(self.count_tokens(unit) for unit in units if unit[0].isalpha())
 

@@ -60,5 +60,5 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     for edit in sorted(edits, key=lambda edit: edit[:2]):
         kept_text = text[offset : edit.start]
         parts += [kept_text if edit.text or not kept_text.endswith(" ") else kept_text[:-1], edit.text]
-        offset = max(offset, edit.end)
+        offset = max(offset, edit.end + (edit.text.endswith(".") and text.startswith(".", edit.end)))  # As in `p.m.`
     return "".join(parts) + text[offset:]

@@ -7,7 +7,7 @@ from itertools import permutations
 
 import regex
 
-from hf_robust_mt.translation.protection.number_words import NumberWords
+from hf_robust_mt.translation.protection.number_words import NumberWords, get_decimal_separator
 
 MAX_SPELLED_DIGIT_COUNT, MAX_QUANTITY_LENGTH = 10, 24
 SCALE_WORDS = {
@@ -29,6 +29,7 @@ SYMBOL_WORDS = {
     "+": r"plus|más|加",
     "#": r"n[rº°o]\.|n[uú]mm?[eé]r|number",
 }
+HALF_HOUR_PHRASES = {"halb|halv": 1, "half past": -1}  # Half past 7 is `halb 8`.
 _SCALE = regex.compile(rf"(?i)[ -]?(?:{'|'.join(f'({words})' for words in SCALE_WORDS.values())})\p{{Ll}}*+")
 _GROUP_SEPARATOR = r"[.,' \u00a0\u202f٬]"
 _QUANTITY = regex.compile(rf"([1-9]\d{{0,2}}({_GROUP_SEPARATOR})\d{{3}}(?:\2\d{{3}})*|\d*)(?:[.,٫](\d+))?")
@@ -36,12 +37,22 @@ _TIME = regex.compile(r"([01]?\d|2[0-4])(?:([:h.])([0-5]\d))?")
 _CLOCK_SUFFIX = regex.compile(r"(?i)\s?(?:([ap])\.?\s?m\b|uhr\b|o'clock|h\b|[点時时])")
 _DATE = regex.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)|(?|(\d{4})([./-])(\d\d?)\6(\d\d?))")
 _DECADE_SUFFIX = regex.compile(r"['’]?s\b|er")
+_AMBIGUOUS_SEPARATOR = regex.compile(r"(?<=(?<![\d.,])[1-9]\d{0,2})[.,](?=\d{3}(?![.,]?\d))")
 _NON_ASCII_DIGIT = regex.compile(r"(?![0-9])\d")
 
 
 def convert_digits(text: str) -> str:
     """Return `text` with ASCII digits, and with the same length."""
     return text if text.isascii() else _NON_ASCII_DIGIT.sub(lambda match: str(unicodedata.digit(match[0], 0)), text)
+
+
+def convert_separators(text: str, source_language: str | None, target_language: str | None) -> str:
+    """Exchange only a separator that would change the value: English `4,827` is less than 5 in German."""
+    if {get_decimal_separator(code) for code in (source_language, target_language) if code} != {".", ","}:
+        return text
+    # Much of Latin America writes `4,827` as English does.
+    replacements = {".": ",", ",": "," if source_language == "es" else "."}
+    return _AMBIGUOUS_SEPARATOR.sub(lambda match: replacements[match[0]], text)
 
 
 def parse_quantity(number: str) -> Decimal | None:
@@ -86,6 +97,10 @@ def iterate_number_patterns(number: str, following_text: str, words: NumberWords
     yield rf"{sign}(?<!\d[.,:]?)(?:{'|'.join(sorted(forms, key=len, reverse=True))})(?![.,:]?\d)"
     for item in values:
         yield sign + words.create_pattern(item)
+    for phrase, difference in HALF_HOUR_PHRASES.items():
+        if len(values) == 1 and 1 <= values[0] <= 12:
+            hour = (values[0] + difference - 1) % 12 + 1
+            yield rf"(?<=\b(?i:{phrase}) )(?:{hour}(?!\d)|{words.create_pattern(hour)})"
 
 
 def iterate_symbol_patterns(symbol: str) -> Iterator[str]:
@@ -101,7 +116,7 @@ def _create_quantity_pattern(value: Decimal) -> str:
     integer_pattern = "0?" + (integer.replace(",", f"{_GROUP_SEPARATOR}?") if integer != "0" or not fraction else "")
     # Three decimals would be read as a group of thousands.
     fraction = fraction.rstrip("0")
-    return integer_pattern + (rf"[.,٫]{fraction}0?" if fraction else r"(?:[.,]00?)?")
+    return integer_pattern + (rf"(?:(?<!,\d{{3}}),|(?<!\.\d{{3}})\.|٫){fraction}0?" if fraction else r"(?:[.,]00?)?")
 
 
 def _iterate_scaled_patterns(value: Decimal, source_factor: int) -> Iterator[str]:

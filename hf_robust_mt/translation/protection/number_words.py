@@ -28,6 +28,11 @@ def spell_number(value: int, language: str, rules: str = "numbering") -> str:
     return _create_formatter(language, rules).format({"value": value}).replace("\xad", "")
 
 
+@cache
+def get_decimal_separator(language: str) -> str:
+    return MessageFormat("{value,number}", language).format({"value": 1.5})[1]
+
+
 def infer_languages(tokens: Iterable[str]) -> list[str]:
     """Return the languages that have the most words for 2 to 10 among `tokens`, or one fewer."""
     words = {token.lstrip("▁Ġ").lower() for token in tokens}

@@ -18,7 +18,7 @@ from hf_robust_mt.translation.model_adapter import ModelAdapter
 from hf_robust_mt.translation.protection.attempts import Attempt, Check
 from hf_robust_mt.translation.protection.coverage import get_coverage, get_script
 from hf_robust_mt.translation.protection.edits import Slot
-from hf_robust_mt.translation.protection.number_forms import match_scale, parse_quantity
+from hf_robust_mt.translation.protection.number_forms import convert_separators, match_scale, parse_quantity
 from hf_robust_mt.translation.protection.spans import Span, SpanFinder
 from hf_robust_mt.translation.protection.stand_ins import StandInSelector
 from hf_robust_mt.translation.protection.words import SpanKind, remove_diacritics
@@ -135,6 +135,8 @@ class Protector:
         span, text = slot.span, slot.text
         if span.kind is SpanKind.LOANWORD:
             return replace(slot, stand_in=remove_diacritics(text))
+        if span.kind is SpanKind.NUMBER and slot.stand_in is None:
+            text = convert_separators(text, self.coverage.source_language, self.coverage.target_language)
         if span.kind is SpanKind.NUMBER and (suffix := _DAY_PERIOD.match(sentence, span.end)):
             span, text = replace(span, end=suffix.end()), text + suffix[0]
         elif (scale := match_scale(sentence, span.end)) and (number := regex.search(r"\d[\d.,]*\Z", text)):

@@ -29,10 +29,14 @@ _ELEMENT = regex.compile(
     """,
     PATTERN_FLAGS,
 )
-_ASIDE = regex.compile(r"(?<![\p{Latin}\d_/=-])(?:\(([^()]++)\)|\[([^\[\]]++)\])|（([^（）]++)）")
+_ASIDE = regex.compile(r"(?<![\p{Latin}\d_/=-])(?:\((?!\d++\) ?\d)([^()]++)\)|\[([^\[\]]++)\])|（([^（）]++)）")
 _INNER_CAPITAL_OR_PERIOD = regex.compile(r"\p{L}\p{Lu}|\.\p{L}|--|[:;]-?[DP]")
 # A month, a century, a decade or a discount, which other languages name or count differently.
 CONVERTED_UNIT = regex.compile(r"\s?(?:[月월折成]|世[纪紀]|年代)")
+_UNIT = regex.compile(r"(?<=\d ?)(?:[kcmn]m|[km]?g|m[lL]|[kMG]?Hz|[kM]Wh?|[mk]ph|ms)")
+_WORD = regex.compile(r"\p{L}+")
+_LETTER_PAIR = regex.compile(r"\p{L}\p{L}")
+_UNKNOWN_WORD_MARK = regex.compile(r"\s?<unk>")
 _FORMULA = regex.compile(r"(?=.*\p{Sm})(?:\P{L}|\p{Latin}(?!\p{L}))*+")  # Its only letters are variables.
 _SENTENCE_START = regex.compile(r"(?r)(?:^|[:\"“«¿¡—])\W*")
 _PUNCTUATION_EQUIVALENTS = {
@@ -68,7 +72,7 @@ class SpanFinder:
                 self._plain_characters.add(character)
         return (
             characters <= self._plain_characters
-            and any(map(str.isalpha, sentence))
+            and _LETTER_PAIR.search(sentence) is not None
             and not _INNER_CAPITAL_OR_PERIOD.search(sentence)
             and not (self.coverage.is_word_level and self.coverage.has_unknown_token(sentence))
         )
@@ -89,15 +93,21 @@ class SpanFinder:
         for span in reversed(spans):
             if span.kind not in {SpanKind.LOANWORD, SpanKind.ASIDE}:
                 sentence = f"{sentence[: span.start]} {sentence[span.end :]}"
+        words = _WORD.findall(sentence := self.replace_punctuation(sentence))
+        is_foreign = bool(spans) and spans[0].kind is SpanKind.FOREIGN and spans[0].start == 0
+        if is_foreign and all(word.istitle() and not self.coverage.is_single_token(word.lower()) for word in words):
+            return False  # Names in a sentence of another script.
         return self.coverage.has_known_word(sentence)
 
     def replace_punctuation(self, text: str) -> str:
-        """Replace typographic punctuation that the source vocabulary lacks by its plain equivalent."""
+        """Where the source vocabulary lacks them, make typographic punctuation plain and remove `<unk>`."""
         replacements = {
             ord(character): _PUNCTUATION_EQUIVALENTS[character]
             for character in _PUNCTUATION_EQUIVALENTS.keys() & set(text)
             if self.coverage.has_unknown_token(character) or character == "´"
         }
+        if "<unk>" in text and not self.coverage.is_word_level and not self.coverage.is_readable("<unk>"):
+            text = _UNKNOWN_WORD_MARK.sub("", text).strip()
         return text.translate(replacements)
 
     def _is_plain_character(self, character: str) -> bool:
@@ -127,6 +137,8 @@ class SpanFinder:
         text = match[0]
         if match["attachment"] or (match["word"] and "*" in text):
             return SpanKind.NAME
+        if match["word"] and _UNIT.fullmatch(match.string, *match.span()) and not self.coverage.is_single_token(text):
+            return SpanKind.SYMBOL
         if match["word"]:
             is_initial = bool(_SENTENCE_START.match(match.string, 0, match.start()))
             return classify_word(text, self.coverage, is_initial=is_initial)
