@@ -107,8 +107,8 @@ def _convert_phrase(phrase: str, coverage: VocabularyCoverage) -> str:
 def _find_text(part: str) -> tuple[int, int]:
     start, end = 0, len(part)
     for _ in range(2):  # The marks may be inside the brackets too.
-        start = _PREFIX.match(part, start, end).end()
-        end = _SUFFIX.match(part, start, end).start()
+        start = prefix.end() if (prefix := _PREFIX.match(part, start, end)) else start
+        end = suffix.start() if (suffix := _SUFFIX.match(part, start, end)) else end
         for opening, closing in _BRACKETS.items():
             text = part[start:end]
             inner_text = text.removeprefix(opening).removesuffix(closing)

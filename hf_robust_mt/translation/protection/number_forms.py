@@ -65,7 +65,7 @@ def parse_quantity(number: str) -> Decimal | None:
 def match_scale(text: str, offset: int) -> tuple[int, int] | None:
     """Return the factor and the end of a word such as `million` at `offset`."""
     match = _SCALE.match(text, offset)
-    return (list(SCALE_WORDS)[match.lastindex - 1], match.end()) if match else None
+    return (list(SCALE_WORDS)[match.lastindex - 1], match.end()) if match and match.lastindex else None
 
 
 def iterate_number_patterns(number: str, following_text: str, words: NumberWords) -> Iterator[str]:

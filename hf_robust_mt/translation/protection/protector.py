@@ -114,7 +114,7 @@ class Protector:
                 if (stand_in := slots[index].stand_in) and stand_in.istitle():
                     [name, *_] = yield stand_in
                     match = _NON_LATIN_WORD.fullmatch(remove_punctuation(name.text))
-                    slots[index] = replace(slots[index], transliteration=match and match[0])
+                    slots[index] = replace(slots[index], transliteration=match[0] if match else None)
             checks = [attempt.check_translation(candidate.text) for candidate in candidates]
         pairs = list(zip(candidates, checks, strict=True))
         valid_pairs = [(candidate, check) for candidate, check in pairs if check.is_valid]
