@@ -67,7 +67,10 @@ def check_digits(source: str, output: str) -> list[bool]:
 def check_forms(source: str, output: str, words: NumberWords) -> list[bool]:
     """A number also survives as a word, or on another clock or scale, by the patterns of the product."""
     return [
-        any(regex.search(item, output) for item in iterate_number_patterns(match[0], source[match.end() :], words))
+        any(
+            regex.search(item, output)
+            for item in iterate_number_patterns(match[0], source[match.end() :], words, output)
+        )
         for match in NUMBER.finditer(source)
     ]
 

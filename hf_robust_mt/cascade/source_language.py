@@ -1,20 +1,16 @@
 """The check of the spoken language against the source language of a translation model."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.language_codes import describe_language, is_same_language
-from hf_robust_mt.language_options import LanguageOptions
 from hf_robust_mt.speech.audio import format_times
 from hf_robust_mt.speech.recognition import LanguageSpan
 from hf_robust_mt.text.language_detection import detect_text_language, warn_about_language
-from hf_robust_mt.translation.language_tokens import has_language_pair_tokens, list_language_tokens
-from hf_robust_mt.translation.languages import configure_languages, get_stored_languages
-from hf_robust_mt.translation.protection.protector import Protector
 from hf_robust_mt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -36,9 +32,8 @@ class SourceLanguage:
         translator = _find_translator(translate_segments)
         stored_code = getattr(translator.model.config, "source_language", None) if translator else None
         self.code: str = code or stored_code or ""
-        is_multilingual = code is None and translator is not None and has_language_pair_tokens(translator.tokenizer)
-        self._translator: Any = translator
-        self._adapters = translator._adapters if translator and is_multilingual else []
+        self._translator = translator
+        self._selectable_codes = translator.list_source_languages() if translator and code is None else []
 
     def check_language(self, language: str) -> None:
         """Raise `InputError` unless text in `language` can be translated."""
@@ -68,35 +63,20 @@ class SourceLanguage:
     def accepts_language(self, language: str | None) -> bool:
         if language is None or not self.code or is_same_language(language, self.code):
             return True
-        return bool(self._adapters) and all(
-            any(is_same_language(language, code) for code in list_language_tokens(adapter.tokenizer))
-            for adapter in self._adapters
-        )
+        return any(is_same_language(language, code) for code in self._selectable_codes)
 
-    @contextmanager
-    def select_language(self, language: str | None) -> Iterator[None]:
+    def select_language(self, language: str | None) -> AbstractContextManager[None]:
         """Switch a multilingual model to an accepted `language` while the body runs."""
-        if self._adapters:
-            logger.info("translating from %s", describe_language(language or self.code))
-        if language is None or not self._adapters or is_same_language(language, self.code):
-            yield
-            return
-        try:
-            self._configure_models(language)
-            yield
-        finally:
-            self._configure_models(self.code)
-
-    def _configure_models(self, language: str) -> None:
-        """The language also selects the rules for sentence boundaries and number words."""
-        for adapter in self._adapters:
-            configure_languages(adapter.model, adapter.tokenizer, LanguageOptions(source_language=language))
-            adapter.languages = get_stored_languages(adapter.model)
-        self._translator._protector = Protector(self._adapters)
+        if self._translator is None or not self._selectable_codes:
+            return nullcontext()
+        logger.info("translating from %s", describe_language(language or self.code))
+        if language is None or is_same_language(language, self.code):
+            return nullcontext()
+        return self._translator.use_source_language(language)
 
     def _describe_mismatch(self, languages: Sequence[str]) -> str:
         names = " and ".join(dict.fromkeys(map(describe_language, languages)))
-        if self._adapters:
+        if self._selectable_codes:
             return f"the speech is {names}, for which the translation model has no token."
         return f"the speech is {names}, and the translation model translates from {describe_language(self.code)}."
 

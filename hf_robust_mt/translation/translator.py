@@ -1,7 +1,7 @@
 """Translation of lines: sentence splitting, length-sorted batches and n-best lists."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -22,6 +22,8 @@ from hf_robust_mt.translation.candidates import (
     remove_duplicates,
     warn_about_truncation,
 )
+from hf_robust_mt.translation.language_tokens import has_language_pair_tokens, list_language_tokens
+from hf_robust_mt.translation.languages import configure_languages, get_stored_languages
 from hf_robust_mt.translation.loading import load_model
 from hf_robust_mt.translation.model_adapter import ModelAdapter
 from hf_robust_mt.translation.precision import convert_precision
@@ -93,6 +95,29 @@ class Translator:
         pairs = [(convert_precision(model.to(device), precision), tokenizer) for model, tokenizer in loaded_pairs]
         return cls(*pairs[0], other_models=pairs[1:], copies_unknown=copies_unknown)
 
+    def list_source_languages(self) -> list[str]:
+        """Return the codes for `use_source_language`. A model without a token for its source language has none."""
+        if not has_language_pair_tokens(self.tokenizer):
+            return []
+        code_sets = (set(list_language_tokens(adapter.tokenizer)) for adapter in self._adapters)
+        return sorted(set.intersection(*code_sets))
+
+    @contextmanager
+    def use_source_language(self, language: str) -> Iterator[None]:
+        """Translate from `language` while the body runs, with its sentence boundaries and number words."""
+        previous_language = self._adapters[0].languages.source_language
+        try:
+            self._set_source_language(language)
+            yield
+        finally:
+            self._set_source_language(previous_language)
+
+    def _set_source_language(self, language: str | None) -> None:
+        for adapter in self._adapters:
+            configure_languages(adapter.model, adapter.tokenizer, LanguageOptions(source_language=language))
+            adapter.languages = get_stored_languages(adapter.model)
+        self._protector = Protector(self._adapters)
+
     def translate_segments(
         self,
         lines: Iterable[str],
@@ -127,6 +152,8 @@ class Translator:
             raise TypeError("lines must be an iterable of strings, not one string")
         check_search_options(num_beams=num_beams, n_best=n_best, batch_size=batch_size)
         lines = list(lines)
+        if (index := next((index for index, line in enumerate(lines) if not isinstance(line, str)), None)) is not None:
+            raise TypeError(f"lines[{index}] must be a string, received {lines[index]!r}")
         self._adapters[0].check_source_language(lines)
         num_beams = max(num_beams or self.model.generation_config.num_beams or DEFAULT_BEAM_COUNT, n_best)
         part_lists = [(line, self._split_line(line)) for line in lines]

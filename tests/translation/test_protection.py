@@ -283,9 +283,12 @@ def test_legitimate_translation_is_kept(languages, line, output, expected):
     ],
 )
 def test_number_forms(number, following_text, language, valid_texts, invalid_texts):
+    def has_number(text):
+        return regex.search(
+            "|".join(iterate_number_patterns(number, following_text, NumberWords([language]), text)), text
+        )
 
-    pattern = regex.compile("|".join(iterate_number_patterns(number, following_text, NumberWords([language]))))
-    assert list(filter(pattern.search, f"{valid_texts}|{invalid_texts}".split("|"))) == valid_texts.split("|")
+    assert list(filter(has_number, f"{valid_texts}|{invalid_texts}".split("|"))) == valid_texts.split("|")
 
 
 @pytest.mark.parametrize("text", ["and/or", "e.g. U.S. well-known", "a 10-year-old", "5kg at 3PM", "McDonald", "<unk>"])

@@ -65,6 +65,8 @@ def test_training_mode_is_restored(translator):
 def test_invalid_arguments_are_rejected(translator, model_directory):
     with pytest.raises(TypeError, match="not one string"):
         translator.translate_segments("Red dog?")
+    with pytest.raises(TypeError, match=r"lines\[1\] must be a string, received nan"):
+        translator.translate_segments(["Red dog?", float("nan")])
     with pytest.raises(InputError, match="batch_size"):
         translator.translate_segments([], batch_size=0)
     with pytest.raises(InputError, match="precision"):

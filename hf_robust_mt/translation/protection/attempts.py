@@ -62,7 +62,7 @@ class Attempt:
         """Match each slot once, longest first. What is matched is masked, so the digits of a code are no number."""
         masked, edits, missing_indices = convert_digits(translation), [], []
         for index, slot in sorted(enumerate(self.slots), key=lambda item: -len(item[1].stand_in or item[1].text)):
-            matches, remainder = _match_all(self._list_requirements(slot), masked)
+            matches, remainder = _match_all(self._list_requirements(slot, masked), masked)
             if matches is None:
                 missing_indices += [index] if slot.span.kind is not SpanKind.LOANWORD else []
                 continue
@@ -83,7 +83,7 @@ class Attempt:
         text = apply_edits(translation, edits).strip() if edits else translation
         return Check(text, not failed_indices and not surplus, frozenset(failed_indices))
 
-    def _list_requirements(self, slot: Slot) -> list[PatternSource]:
+    def _list_requirements(self, slot: Slot, translation: str) -> list[PatternSource]:
         """Each requirement is met by any of its patterns."""
         text, words = slot.stand_in or slot.text, self.coverage.target_number_words
         if slot.stand_in == "":
@@ -95,9 +95,10 @@ class Attempt:
             suffix = "" if following_text[:1].isalpha() else r"(?!\p{Ll})"
             number = text.strip(UNITS)
             units = [partial(iterate_symbol_patterns, unit) for unit in text if unit in SYMBOL_WORDS]
-            return [lambda: (pattern + suffix for pattern in iterate_number_patterns(number, "", words)), *units]
+            iterate_patterns = partial(iterate_number_patterns, number, "", words, translation)
+            return [lambda: (pattern + suffix for pattern in iterate_patterns()), *units]
         return [
-            partial(iterate_number_patterns, match[0], text[match.end() :] + following_text, words)
+            partial(iterate_number_patterns, match[0], text[match.end() :] + following_text, words, translation)
             if match["number"]
             else partial(iterate_symbol_patterns, match[0])
             for match in _NUMBER_OR_SYMBOL.finditer(text)
@@ -122,7 +123,7 @@ class Attempt:
         for index, slot in enumerate(self.slots):
             text = slot.stand_in or slot.text
             if slot.stand_in and (number := text.strip(UNITS)).isdigit():
-                pattern = self.coverage.target_number_words.create_pattern(int(number))
+                pattern = self.coverage.target_number_words.create_pattern(int(number), masked)
             elif slot.span.kind is SpanKind.LOANWORD or NUMBER.search(text[:2]) or text in SYMBOL_WORDS:
                 continue
             else:
@@ -138,7 +139,8 @@ class Attempt:
     def _may_translate_word(self, number: str) -> bool:
         """Without known number words, any number that is no second copy may translate one."""
         words = self.coverage.source_number_words
-        if any(regex.search(item, self.sentence) for item in list(iterate_number_patterns(number, "", words))[1:]):
+        _, *word_patterns = iterate_number_patterns(number, "", words, self.sentence)
+        if any(regex.search(pattern, self.sentence) for pattern in word_patterns):
             return True
         if any(number == convert_digits(slot.stand_in or slot.text) for slot in self.slots):
             return False

@@ -68,8 +68,8 @@ def match_scale(text: str, offset: int) -> tuple[int, int] | None:
     return (list(SCALE_WORDS)[match.lastindex - 1], match.end()) if match and match.lastindex else None
 
 
-def iterate_number_patterns(number: str, following_text: str, words: NumberWords) -> Iterator[str]:
-    """Yield a pattern for the forms of `number` in digits, and then those for words, which are slower to create."""
+def iterate_number_patterns(number: str, following_text: str, words: NumberWords, text: str) -> Iterator[str]:
+    """Yield a pattern for the forms of `number` in digits, and then those for its words in `text`."""
     unsigned = convert_digits(number).lstrip("-−")
     sign = "" if len(unsigned) == len(number) else r"(?:[-−–]|(?i:minus|menos|moins|meno|минус|负|零下))\s?"
     forms, values = [regex.escape(unsigned)], []
@@ -96,11 +96,11 @@ def iterate_number_patterns(number: str, following_text: str, words: NumberWords
             values.append(int(value) % 100)
     yield rf"{sign}(?<!\d[.,:]?)(?:{'|'.join(sorted(forms, key=len, reverse=True))})(?![.,:]?\d)"
     for item in values:
-        yield sign + words.create_pattern(item)
+        yield sign + words.create_pattern(item, text)
     for phrase, difference in HALF_HOUR_PHRASES.items():
         if len(values) == 1 and 1 <= values[0] <= 12:
             hour = (values[0] + difference - 1) % 12 + 1
-            yield rf"(?<=\b(?i:{phrase}) )(?:{hour}(?!\d)|{words.create_pattern(hour)})"
+            yield rf"(?<=\b(?i:{phrase}) )(?:{hour}(?!\d)|{words.create_pattern(hour, text)})"
 
 
 def iterate_symbol_patterns(symbol: str) -> Iterator[str]:

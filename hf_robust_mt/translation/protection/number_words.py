@@ -3,7 +3,7 @@
 __lazy_modules__ = ["icu4py.messageformat"]
 
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import regex
 from icu4py.messageformat import MessageFormat
@@ -24,6 +24,7 @@ def _create_formatter(language: str, rules: str) -> MessageFormat:
     return MessageFormat(f"{{value,spellout,%spellout-{rules}}}", language)
 
 
+@lru_cache(maxsize=2**14)
 def spell_number(value: int, language: str, rules: str = "numbering") -> str:
     return _create_formatter(language, rules).format({"value": value}).replace("\xad", "")
 
@@ -50,9 +51,12 @@ class NumberWords:
     def __init__(self, languages: Sequence[str]) -> None:
         self.languages = languages
 
-    def create_pattern(self, value: int) -> str:
-        """Match `value` as a cardinal or an ordinal, but not as a part of another number, as in `twenty-five`."""
+    def create_pattern(self, value: int, text: str) -> str:
+        """Match `value` in `text` as a cardinal or an ordinal, but not inside another number, as in `twenty-five`."""
         cardinals, ordinals = (self._list_spellings([value], rules) for rules in (CARDINAL_RULES, ORDINAL_RULES))
+        folded_text = text.casefold()
+        if not any(word.casefold() in folded_text for word in cardinals | ordinals):  # Compiling takes milliseconds.
+            return "(?!)"
         inflected_words = ordinals | cardinals if value == 1 else ordinals - cardinals
         words = rf"{_join_words(cardinals)}(?:{_GERMAN_SUFFIXES})?|{_join_words(inflected_words)}[mnrs]?"
         others = self._other_number_pattern

@@ -30,7 +30,8 @@ class StandInSelector:
         """Return the next stand-in that `context` does not have in any form, or "", which removes the span."""
         for stand_in in chain.from_iterable(options):
             if (number := stand_in.strip(UNITS)).isdigit():
-                pattern = rf"(?<!\d){number}(?!\d)|{self.coverage.source_number_words.create_pattern(int(number))}"
+                word_pattern = self.coverage.source_number_words.create_pattern(int(number), context)
+                pattern = rf"(?<!\d){number}(?!\d)|{word_pattern}"
             else:
                 pattern = rf"(?i)(?<!\p{{Latin}}){regex.escape(stand_in)}(?!\p{{Latin}})"
             if not regex.search(pattern, context):
