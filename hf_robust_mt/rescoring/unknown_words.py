@@ -1,5 +1,6 @@
 """Post-processing of the source words that a translation has left untranslated (Kazi et al. 2015, section 2.7)."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -14,8 +15,10 @@ from hf_robust_mt.text.words import split_spelled_words
 COMMON_NOUNS = "实验室|研究所|共和国|群岛|半岛|集团|山脉|海峡|沙漠|病|症|县|族|湖|河|山|岛|市|省|州"
 _FINAL_NOUN = regex.compile(rf"(?<=..)(?:{COMMON_NOUNS})\Z")
 _FOLLOWING_NOUN = regex.compile(rf"(?:{COMMON_NOUNS})(?![{HAN_RANGES}])")
-_HAN = regex.compile(f"[{HAN_RANGES}]")
+_HAN = re.compile(f"[{HAN_RANGES}]")
 _UNSPACED_LETTER = regex.compile(f"[{UNSPACED_RANGES}{SEGMENTED_RANGES}ー]")
+# A quick test for the characters without which no address, code or tag has several tokens.
+_LITERAL_HINT = re.compile(r"[^\w\s,.?!;:'¿¡]|[\d_]|[,.?!;:]\S")
 _ACRONYM = regex.compile(r"\p{Lu}{2,3}")
 
 type Tokens = tuple[str, ...]
@@ -80,8 +83,7 @@ class Lexicon:
         for length in range(min(self._max_lengths[keys[index]], len(keys) - index), 0, -1):
             if not (entries := self._translations.get(tuple(keys[index : index + length]))):
                 continue
-            neighbours = keys[max(index - 1, 0) : index + 2]
-            if length == 1 and _HAN.match(keys[index]) and sum(map(bool, map(_HAN.match, neighbours))) > 1:
+            if length == 1 and _HAN.match(keys[index]) and _has_han_neighbour(keys, index):
                 continue
             if (spelling := tuple(tokens[index : index + length])) in entries:
                 return length, entries[spelling]
@@ -91,10 +93,15 @@ class Lexicon:
         return None
 
 
+def _has_han_neighbour(keys: Sequence[str], index: int) -> bool:
+    return any(map(_HAN.match, [*keys[max(index - 1, 0) : index], *keys[index + 1 : index + 2]]))
+
+
 def _apply_edits(line: str, tokens: Sequence[str], edits: Iterable[tuple[int, int, str | None]]) -> tuple[str, int]:
     """Return the text and the count of deleted characters. An edit is a token index, a token count and a text."""
     spans, parts, offset, deleted_count = _find_spans(line, tokens), [""], 0, 0
-    literal_offsets = {index for match in LITERAL.finditer(line) for index in range(match.start() + 1, match.end())}
+    literals = LITERAL.finditer(line) if _LITERAL_HINT.search(line) else ()
+    literal_offsets = {index for match in literals for index in range(match.start() + 1, match.end())}
     for index, length, replacement in edits:
         start, end = spans[index][0], spans[index + length - 1][1]
         if start < offset or not literal_offsets.isdisjoint((start, end)):
