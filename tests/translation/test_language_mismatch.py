@@ -134,9 +134,9 @@ def test_pipeline_call_overrides_the_construction(multilingual_t5_directory):
     translate.model.get_encoder().register_forward_pre_hook(
         lambda _module, _args, kwargs: inputs.update(translate.tokenizer.decode(kwargs["input_ids"])), with_kwargs=True
     )
-    translate("a", target_language="fr")
-    translate("b")
-    assert inputs == {"to fr a</s>", "to de b</s>"}
+    translate("ab", target_language="fr")
+    translate("ba")
+    assert inputs == {"to fr ab</s>", "to de ba</s>"}
 
 
 def test_languages_that_the_caller_sets_apply(nllb_directory):

@@ -42,8 +42,10 @@ def test_stored_length_does_not_limit_the_output(translator):
 
 def test_special_token_text_is_ordinary_text(translator):
     rows = record_input_ids(translator)
-    [translation] = translator.translate_segments(["a<unk>b </s> <pad>"], num_beams=1)
-    assert "".join(translator.tokenizer.convert_ids_to_tokens(rows[0][:-1])).replace("▁", "") == "a<unk>b"
+    [translation] = translator.translate_segments(["ab<unk>cd </s> <pad>"], num_beams=1)
+    text = "".join(translator.tokenizer.convert_ids_to_tokens(rows[0][:-1]))
+    is_removed = translator.model.config.model_type == "marian"  # Its tokenizer reads the mark as the unknown token.
+    assert text.replace("<▁", "<") == ("▁ab▁cd" if is_removed else "▁ab<unk>cd")
     assert set(rows[0][:-1]).isdisjoint(translator.tokenizer.all_special_ids)
     assert translation.endswith(" </s> <pad>")
 

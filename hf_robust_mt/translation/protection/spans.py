@@ -36,7 +36,7 @@ CONVERTED_UNIT = regex.compile(r"\s?(?:[月월折成]|世[纪紀]|年代)")
 _UNIT = regex.compile(r"(?<=\d ?)(?:[kcmn]m|[km]?g|m[lL]|[kMG]?Hz|[kM]Wh?|[mk]ph|ms)")
 _WORD = regex.compile(r"\p{L}+")
 _LETTER_PAIR = regex.compile(r"\p{L}\p{L}")
-_UNKNOWN_WORD_MARK = regex.compile(r"\s?<unk>")
+_UNKNOWN_WORD_MARK = regex.compile(r"\s?<unk>(?P<next_word>(?=\w))?")
 _FORMULA = regex.compile(r"(?=.*\p{Sm})(?:\P{L}|\p{Latin}(?!\p{L}))*+")  # Its only letters are variables.
 _SENTENCE_START = regex.compile(r"(?r)(?:^|[:\"“«¿¡—])\W*")
 _PUNCTUATION_EQUIVALENTS = {
@@ -107,7 +107,7 @@ class SpanFinder:
             if self.coverage.has_unknown_token(character) or character == "´"
         }
         if "<unk>" in text and not self.coverage.is_word_level and not self.coverage.is_readable("<unk>"):
-            text = _UNKNOWN_WORD_MARK.sub("", text).strip()
+            text = _UNKNOWN_WORD_MARK.sub(lambda match: "" if match["next_word"] is None else " ", text).strip()
         return text.translate(replacements)
 
     def _is_plain_character(self, character: str) -> bool:
