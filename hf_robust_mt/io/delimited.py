@@ -21,7 +21,6 @@ DELIMITER_DECLARATION_PATTERN = re.compile(r"sep=([^\w\"\r])", re.IGNORECASE)
 # `csv` ends a row at a lone CR. A surrogate replaces it during parsing, since decoded UTF-8 contains none.
 CARRIAGE_RETURN_PLACEHOLDER = "\ud800"
 TSV_SAMPLE_LINE_COUNT, MIN_REGULAR_CELL_COUNT = 1000, 5
-QUOTED_CELL_PATTERN = re.compile(r'"(?:[^"]++|"")*+"')
 # A cell as a spreadsheet writes it, and the separator after it.
 SPREADSHEET_CELL_PATTERN = re.compile(r'(?:"(?P<quoted>(?:[^"]++|"")*+)"|(?P<bare>[^"\t\n]*+))[\t\n]')
 UNCLOSED_CELL_PATTERN = re.compile(r'"(?:[^"]++|"")*+')

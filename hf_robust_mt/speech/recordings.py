@@ -18,9 +18,9 @@ import av
 
 from hf_robust_mt.errors import InputError
 from hf_robust_mt.extras import check_speech_extra
+from hf_robust_mt.io.specification import STANDARD_INPUT_PATHS
 from hf_robust_mt.speech.containers import FileView, TruncationError, split_container
 
-STANDARD_INPUT_PATHS = ("-", "/dev/stdin")
 MAX_DURATION_SECONDS = 24 * 3600
 # FFmpeg may use no protocol, so a playlist cannot open other inputs.
 OPEN_OPTIONS = {"protocol_whitelist": "none"}
